@@ -1,0 +1,1 @@
+"""Which other mentions a token sees, and the record of them on a Doc."""

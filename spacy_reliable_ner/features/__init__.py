@@ -1,0 +1,1 @@
+"""From Docs to the arrays that the network reads."""
