@@ -1,0 +1,1 @@
+"""Tagging whole collections: the machinery behind `reliable-ner tag`."""
