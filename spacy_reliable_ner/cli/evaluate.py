@@ -1,0 +1,95 @@
+"""`reliable-ner evaluate`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..evaluation import Mode, evaluate, paired_test, read_gold
+from ..evaluation.prediction import evidence_users
+from ..evaluation.rendering import as_page, as_text
+from ..files import atomic_path
+from .pipelines import load_pipeline
+
+
+def evaluate_command(
+    model: Annotated[str, typer.Argument(help="Any pipeline that sets entities: folder or name.")],
+    data: Annotated[Path, typer.Argument(help="Gold data: a .spacy file, or a folder of them.")],
+    output: Annotated[
+        Path | None, typer.Option(help="Write this .json file, and an .html page beside it.")
+    ] = None,
+    train: Annotated[
+        Path | None, typer.Option(help="The training data, for unseen names and word frequencies.")
+    ] = None,
+    gold_segmentation: Annotated[
+        bool, typer.Option("--gold-segmentation", help="Gold tokens and sentences, not raw text.")
+    ] = False,
+    collection: Annotated[
+        bool, typer.Option("--collection", help="Use the data, unlabelled, as corpus evidence.")
+    ] = False,
+    lower_case: Annotated[
+        bool, typer.Option("--lower-case", help="Give the pipeline the text in lower case.")
+    ] = False,
+    by_sentence: Annotated[
+        bool, typer.Option("--by-sentence", help="Give each gold sentence as a Doc of its own.")
+    ] = False,
+    compare: Annotated[
+        str | None, typer.Option(help="A second pipeline, for a paired significance test.")
+    ] = None,
+    compare_by_sentence: Annotated[
+        bool,
+        typer.Option("--compare-by-sentence", help="--by-sentence for the second pipeline only."),
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of the significance test.")] = 0,
+    gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
+) -> None:
+    """Score a pipeline's entities, and show where it goes wrong."""
+    if output is not None:
+        _check_output(output)
+    if compare_by_sentence and compare is None:
+        raise InputError("--compare-by-sentence needs a second pipeline. Name it with --compare.")
+    gold = read_gold(data)
+    training = None if train is None else read_gold(train)
+    nlp = load_pipeline(model, gpu_id)
+    other_nlp = None if compare is None else load_pipeline(compare, gpu_id)
+
+    mode = Mode(
+        gold_segmentation=gold_segmentation,
+        collection=collection,
+        lower_case=lower_case,
+        by_sentence=by_sentence,
+    )
+    other_mode = replace(
+        mode,
+        collection=collection and other_nlp is not None and bool(evidence_users(other_nlp)),
+        by_sentence=by_sentence or compare_by_sentence,
+    )
+    if other_mode.collection and not evidence_users(nlp):
+        mode = replace(mode, collection=False)
+
+    report: dict[str, Any] = {"model": model, **evaluate(nlp, gold, mode, train=training)}
+    report["data"]["path"] = str(data)
+    report["comparison"] = None
+    if other_nlp is not None:
+        other = {"model": compare, **evaluate(other_nlp, gold, other_mode, train=training)}
+        test = paired_test(report["document_counts"], other["document_counts"], seed=seed)
+        report["comparison"] = {**test, "other": other}
+
+    typer.echo(as_text(report))
+    if output is not None:
+        page = output.with_suffix(".html")
+        with atomic_path(output) as json_scratch, atomic_path(page) as page_scratch:
+            json_scratch.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+            page_scratch.write_text(as_page(report), encoding="utf-8")
+        typer.echo(f"\nWrote {output} and {page}")
+
+
+def _check_output(output: Path) -> None:
+    if output.suffix.lower() != ".json":
+        raise InputError(f"--output {output}: give a name that ends in .json, such as report.json.")
+    for path in (output, output.with_suffix(".html")):
+        if path.is_dir():
+            raise InputError(f"--output would write {path}, which is a folder. Give another name.")

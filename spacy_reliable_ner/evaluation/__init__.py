@@ -1,0 +1,9 @@
+"""Scores, comparisons and reports for any pipeline that sets entities."""
+
+from .gold import read_gold
+from .matching import document_counts
+from .prediction import Mode, predict
+from .scores import evaluate, report
+from .significance import paired_test
+
+__all__ = ["Mode", "document_counts", "evaluate", "paired_test", "predict", "read_gold", "report"]

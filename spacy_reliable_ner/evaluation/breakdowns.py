@@ -1,0 +1,165 @@
+"""Where a tagger is right and wrong: by label, novelty, frequency, repetition and confidence."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from ..errors import InputError
+from .matching import Entity, Matching, overlapping
+
+FREQUENCY_BANDS = {0: "0", 1: "1", 2: "2-9", 10: "10-99", 100: "100+"}
+ERROR_KINDS = ("label", "boundary", "label_and_boundary", "spurious", "missed")
+CALIBRATION_BINS = 10
+EXAMPLES_PER_KIND = 5
+
+
+def precision_recall_f1(tp: int, fp: int, fn: int) -> dict[str, float]:
+    return {
+        "p": _share(tp, tp + fp) or 0.0,
+        "r": _share(tp, tp + fn) or 0.0,
+        "f": _share(2 * tp, 2 * tp + fp + fn) or 0.0,
+    }
+
+
+def by_label(matchings: Sequence[Matching]) -> dict[str, dict[str, int]]:
+    return dict(sorted(_grouped_counts(matchings, lambda _, entity: entity.label).items()))
+
+
+def by_frequency(matchings: Sequence[Matching], counts: Counter[str]) -> list[dict[str, Any]]:
+    """Scores by the count of an entity's rarest word, in gold tokens."""
+    floors, names = list(FREQUENCY_BANDS), list(FREQUENCY_BANDS.values())
+
+    def band(matching: Matching, entity: Entity) -> str:
+        words = [word for word in overlapping(matching.words, entity) if not word.text.isspace()]
+        rarest = min((counts[word.text] for word in words), default=0)
+        return names[bisect_right(floors, rarest) - 1]
+
+    groups = _grouped_counts(matchings, band)
+    return [
+        {"band": name, **precision_recall_f1(**groups[name]), **groups[name]}
+        for name in names
+        if name in groups
+    ]
+
+
+def by_novelty(matchings: Sequence[Matching], training_names: Collection[str]) -> dict[str, Any]:
+    """Recall on gold mentions whose spelling is, and is not, a training entity."""
+    groups = _grouped_counts(
+        matchings,
+        lambda matching, entity: "seen" if matching.name(entity) in training_names else "unseen",
+    )
+    result: dict[str, Any] = {}
+    for name in ("seen", "unseen"):
+        found, total = groups[name]["tp"], groups[name]["tp"] + groups[name]["fn"]
+        result[name] = {"gold": total, "found": found, "recall": _share(found, total)}
+    unseen = result["unseen"]["gold"]
+    return {**result, "unseen_share": _share(unseen, unseen + result["seen"]["gold"])}
+
+
+def consistency(scopes: Iterable[Sequence[Matching]]) -> dict[str, Any]:
+    """How often all mentions of a name, within a group of documents, get one label.
+
+    Only names that have a single gold label take part. A name that is never found is left
+    out of the share, or a tagger that finds nothing would be perfectly consistent.
+    """
+    repeated = found = consistent = 0
+    for matchings in scopes:
+        mentions: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
+        for matching in matchings:
+            labels = {(start, end): label for start, end, label in matching.predicted}
+            for entity in matching.gold:
+                guess = labels.get((entity.start, entity.end))
+                mentions[matching.name(entity)].append((entity.label, guess))
+        for pairs in mentions.values():
+            if len(pairs) > 1 and len({label for label, _ in pairs}) == 1:
+                guesses = {guess for _, guess in pairs}
+                repeated += 1
+                found += guesses != {None}
+                consistent += len(guesses) == 1 and None not in guesses
+    share = _share(consistent, found)
+    return {"repeated": repeated, "found": found, "consistent": consistent, "share": share}
+
+
+def errors(matchings: Sequence[Matching]) -> dict[str, dict[str, Any]]:
+    """Each wrong prediction under one kind, and the gold entities that none overlaps."""
+    kinds: dict[str, Counter[tuple[str | None, str | None]]] = {k: Counter() for k in ERROR_KINDS}
+    for matching in matchings:
+        for entity in matching.predicted:
+            if entity not in matching.correct:
+                kind, gold = _kind(entity, overlapping(matching.gold, entity))
+                kinds[kind][_shown(matching, gold), _shown(matching, entity)] += 1
+        for entity in matching.gold:
+            if not overlapping(matching.predicted, entity):
+                kinds["missed"][_shown(matching, entity), None] += 1
+    return {
+        kind: {
+            "count": examples.total(),
+            "examples": [
+                {"gold": gold, "predicted": predicted, "count": count}
+                for (gold, predicted), count in examples.most_common(EXAMPLES_PER_KIND)
+            ],
+        }
+        for kind, examples in kinds.items()
+    }
+
+
+def calibration(outcomes: Iterable[tuple[float, bool]]) -> dict[str, Any] | None:
+    """Expected calibration error over pairs of confidence and correctness; None without any."""
+    groups: list[list[tuple[float, bool]]] = [[] for _ in range(CALIBRATION_BINS)]
+    for confidence, correct in outcomes:
+        if not 0 <= confidence <= 1 + 1e-4:  # A float32 probability can round to just above 1.
+            raise InputError(
+                f"span._.ner_confidence is {confidence}. Set it to a probability, or to None."
+            )
+        position = min(int(confidence * CALIBRATION_BINS), CALIBRATION_BINS - 1)
+        groups[position].append((confidence, correct))
+    total = sum(map(len, groups))
+    if not total:
+        return None
+    bins = [
+        {
+            "low": position / CALIBRATION_BINS,
+            "high": (position + 1) / CALIBRATION_BINS,
+            "count": len(group),
+            "confidence": fmean(confidence for confidence, _ in group),
+            "precision": fmean(correct for _, correct in group),
+        }
+        for position, group in enumerate(groups)
+        if group
+    ]
+    gaps = sum(row["count"] * abs(row["confidence"] - row["precision"]) for row in bins)
+    return {"ece": gaps / total, "count": total, "bins": bins}
+
+
+def _grouped_counts(
+    matchings: Sequence[Matching], group: Callable[[Matching, Entity], str]
+) -> dict[str, dict[str, int]]:
+    groups: dict[str, dict[str, int]] = defaultdict(lambda: {"tp": 0, "fp": 0, "fn": 0})
+    for matching in matchings:
+        for entity in matching.gold:
+            groups[group(matching, entity)]["tp" if entity in matching.correct else "fn"] += 1
+        for entity in matching.predicted:
+            if entity not in matching.correct:
+                groups[group(matching, entity)]["fp"] += 1
+    return groups
+
+
+def _kind(entity: Entity, touched: Sequence[Entity]) -> tuple[str, Entity | None]:
+    if not touched:
+        return "spurious", None
+    if touched[0][:2] == entity[:2]:
+        return "label", touched[0]
+    for gold in touched:
+        if gold.label == entity.label:
+            return "boundary", gold
+    return "label_and_boundary", touched[0]
+
+
+def _shown(matching: Matching, entity: Entity | None) -> str | None:
+    return f"{matching.name(entity)} ({entity.label})" if entity else None
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

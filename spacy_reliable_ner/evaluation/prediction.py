@@ -1,0 +1,122 @@
+"""Running a pipeline on the text of gold Docs, without showing it their labels."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mode:
+    """What the pipeline is given. The default is each document's raw text, alone."""
+
+    gold_segmentation: bool = False
+    """Gold tokens and sentences instead of raw text."""
+    collection: bool = False
+    """The whole data set, unlabelled, as corpus-level evidence."""
+    lower_case: bool = False
+    """The text in lower case."""
+    by_sentence: bool = False
+    """Each gold sentence as a Doc of its own."""
+
+
+def predict(nlp: Language, gold: Sequence[Doc], mode: Mode | None = None) -> list[Doc]:
+    """Return one predicted Doc for each gold Doc, with the same character offsets."""
+    return timed_predict(nlp, gold, mode or Mode())[0]
+
+
+def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[Doc], float]:
+    """Also return the seconds spent on tokenising, indexing the collection and tagging."""
+    taggers = evidence_users(nlp) if mode.collection else {}
+    if mode.collection and not taggers:
+        raise InputError(
+            "Only a reliable_ner component can use the collection as evidence, "
+            "and this pipeline has none. Leave out --collection."
+        )
+    parts = [_parts(nlp, doc, number, mode) for number, doc in enumerate(gold, start=1)]
+
+    def inputs() -> Iterator[Doc]:
+        return (_unlabelled(nlp, span, mode) for spans in parts for span in spans)
+
+    started = time.perf_counter()
+    with ExitStack() as stack:
+        for name, tagger in taggers.items():
+            later = nlp.pipe_names[nlp.pipe_names.index(name) :]
+            stack.enter_context(tagger.use_corpus(nlp.pipe(inputs(), disable=later)))
+        tagged = list(nlp.pipe(inputs()))
+    seconds = time.perf_counter() - started
+
+    expected = sum(map(len, parts))
+    if len(tagged) != expected:
+        raise InputError(
+            f"The pipeline returned {len(tagged)} Docs for {expected}. "
+            "Remove the error handler that drops the others, to see what went wrong."
+        )
+    remaining = iter(tagged)
+    return [_joined(list(islice(remaining, len(spans)))) for spans in parts], seconds
+
+
+def evidence_users(nlp: Language) -> dict[str, Any]:
+    """The pipeline's active components that can take a collection as evidence, by name."""
+    return {name: pipe for name, pipe in nlp.pipeline if hasattr(pipe, "use_corpus")}
+
+
+def lower(text: str) -> str:
+    """Lower-case without moving any offset: `"İ".lower()` is two characters long."""
+    return text.replace("İ", "i").lower()
+
+
+def _parts(nlp: Language, doc: Doc, number: int, mode: Mode) -> list[Span]:
+    spans = [doc[:]]
+    if mode.by_sentence and len(doc):
+        if not doc.has_annotation("SENT_START"):
+            raise InputError(
+                f"Document {number} has no gold sentence boundaries. Leave out --by-sentence, "
+                "or make the data with `reliable-ner convert`, which keeps sentences."
+            )
+        spans = list(doc.sents)
+    if not mode.gold_segmentation:
+        longest = max(len(span.text_with_ws) for span in spans)
+        if longest > nlp.max_length:
+            raise InputError(
+                f"Document {number} has {longest:,} characters, and the pipeline's max_length "
+                f"is {nlp.max_length:,}. Split the document, or use --gold-segmentation."
+            )
+    return spans
+
+
+def _unlabelled(nlp: Language, span: Span, mode: Mode) -> Doc:
+    recase = lower if mode.lower_case else str
+    if mode.gold_segmentation:
+        doc = Doc(
+            nlp.vocab,
+            words=[recase(token.text) for token in span],
+            spaces=[bool(token.whitespace_) for token in span],
+            sent_starts=[token.is_sent_start for token in span],
+        )
+    else:
+        doc = nlp.make_doc(recase(span.text_with_ws))
+    if "id" in span.doc.user_data:
+        doc.user_data["id"] = span.doc.user_data["id"]
+    return doc
+
+
+def _joined(docs: list[Doc]) -> Doc:
+    """Put a document's sentences together again, with their token and span extensions."""
+    if len(docs) == 1:
+        return docs[0]
+    for doc in docs:
+        # Doc.from_docs warns about each value that has no offset to move.
+        doc.user_data = {key: value for key, value in doc.user_data.items() if _has_offset(key)}
+    return Doc.from_docs(docs, ensure_whitespace=False, exclude=["tensor"])
+
+
+def _has_offset(key: object) -> bool:
+    return isinstance(key, tuple) and len(key) == 4 and key[0] == "._." and key[2] is not None
