@@ -1,0 +1,159 @@
+"""`reliable-ner vectors`: train or import word vectors."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import spacy
+import typer
+from spacy.language import Language
+
+from ..errors import InputError
+from ..vectors.formats import Format, detect_format
+from ..vectors.importing import import_vectors
+from ..vectors.streams import byte_progress
+from ..vectors.table import check_output, write_pipeline
+from ..vectors.texts import read_texts
+from ..vectors.training import TrainingSettings, train_vectors
+
+
+def _training_option(name: str, help: str, minimum: int = 1, maximum: int | None = None) -> Any:
+    default = getattr(TrainingSettings, name)
+    return typer.Option(min=minimum, max=maximum, help=f"Training: {help} [default: {default}]")
+
+
+def vectors_command(
+    corpus: Annotated[
+        Path,
+        typer.Argument(help="Text to train on (a file or a folder), or a file of vectors."),
+    ],
+    output_dir: Annotated[Path, typer.Argument(help="A new folder, or an earlier output.")],
+    lang: Annotated[str, typer.Option(help="spaCy's code for the language, such as nl.")],
+    format: Annotated[
+        Format | None, typer.Option(help="What CORPUS is. Detected if not given.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of the input.")] = "utf-8",
+    text_key: Annotated[str, typer.Option(help="The JSON Lines field with the text.")] = "text",
+    max_words: Annotated[
+        int | None, typer.Option(min=1, help="Keep only this many of the most frequent words.")
+    ] = None,
+    counts: Annotated[
+        Path | None, typer.Option(help="Importing: a file with a word and its count on each line.")
+    ] = None,
+    dimensions: Annotated[int | None, _training_option("dimensions", "a vector's width.")] = None,
+    min_count: Annotated[
+        int | None, _training_option("min_count", "rarer words get no vector.")
+    ] = None,
+    window: Annotated[int | None, _training_option("window", "words on each side.")] = None,
+    epochs: Annotated[int | None, _training_option("epochs", "passes over the text.")] = None,
+    skip_gram: Annotated[
+        bool, typer.Option("--skip-gram", help="Training: use skip-gram in place of CBOW.")
+    ] = False,
+    workers: Annotated[
+        int | None, _training_option("workers", "threads. Only 1 is repeatable.")
+    ] = None,
+    seed: Annotated[int | None, _training_option("seed", "the random seed.", 0, 2**32 - 1)] = None,
+) -> None:
+    """Train word2vec on a corpus, or import existing vectors, for use as --paths.vectors.
+
+    A gensim file is a Python pickle, which can run any code when it is loaded: import only
+    those that you trust.
+    """
+    options: dict[str, Any] = {
+        "dimensions": dimensions,
+        "min_count": min_count,
+        "window": window,
+        "epochs": epochs,
+        "skip_gram": skip_gram or None,
+        "workers": workers,
+        "seed": seed,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    check_output(output_dir)
+    _check_encoding(encoding)
+    files = _list_files(corpus, output_dir, format)
+    nlp = _blank_pipeline(lang)
+    formats = ", ".join(sorted(set(files.values())))
+    origin: dict[str, Any] = {"source": corpus.name, "format": formats}
+    if all(kind.is_corpus for kind in files.values()):
+        if counts:
+            raise InputError(f"{corpus} is a corpus, whose words are counted. Leave out --counts.")
+        typer.echo(f"Training word2vec on {corpus} (format: {formats}).")
+        settings = TrainingSettings(**given)
+        origin["training"] = asdict(settings)
+        parent = output_dir.resolve().parent
+        parent.mkdir(parents=True, exist_ok=True)
+        table = train_vectors(_read_corpus(files, encoding, text_key), lang, settings, parent)
+    else:
+        if given:
+            names = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+            raise InputError(
+                f"{corpus} holds {formats} vectors, which are imported as they are. Leave out "
+                f"{names} or, if it is a corpus, add --format text."
+            )
+        typer.echo(f"Importing the vectors in {corpus} (format: {formats}).")
+        if files[corpus] is Format.GENSIM:
+            typer.echo("A gensim file is a pickle and can run code: import only those you trust.")
+        table = import_vectors(
+            corpus, files[corpus], encoding=encoding, counts_path=counts, max_words=max_words
+        )
+    table.keep_most_frequent(max_words)
+    write_pipeline(nlp, table, output_dir, origin)
+
+    for note in table.notes:
+        typer.echo(note)
+    rows, width = table.data.shape
+    typer.echo(f"Wrote {rows:,} vectors of {width} dimensions to {output_dir}.")
+    if table.counts:
+        typer.echo(f"Stored the corpus counts of {len(table.counts):,} words.")
+    else:
+        typer.echo("The source has no real counts. If you have them, give them with --counts.")
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding} is unknown. Try utf-8 or latin-1.") from error
+
+
+def _blank_pipeline(lang: str) -> Language:
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise InputError(f"--lang {lang}: {error}") from error
+
+
+def _list_files(corpus: Path, output: Path, format: Format | None) -> dict[Path, Format]:
+    """The input files, each with its format."""
+    if corpus.is_file():
+        return {corpus: format or detect_format(corpus)}
+    if not corpus.is_dir():
+        raise InputError(f"{corpus} is not a file or a folder. Check the path.")
+    if (corpus / "config.cfg").is_file() and (corpus / "vocab").is_dir():
+        raise InputError(f"{corpus} is already a spaCy pipeline. Use it as --paths.vectors.")
+    if output.resolve().is_relative_to(corpus.resolve()):
+        raise InputError(f"{output} is inside the corpus {corpus}. Give a folder outside it.")
+    files = {
+        path: format or detect_format(path)
+        for path in sorted(corpus.rglob("*"))
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(corpus).parts)
+    }
+    if not files:
+        raise InputError(f"The folder {corpus} has no files. Check the path.")
+    for path, kind in files.items():
+        if not kind.is_corpus:
+            raise InputError(
+                f"{path} is read as {kind} vectors, but a folder must hold only text. "
+                "Give that file alone to import it, or add --format text to train on it."
+            )
+    return files
+
+
+def _read_corpus(files: dict[Path, Format], encoding: str, text_key: str) -> Iterator[str]:
+    with byte_progress(list(files), "Tokenising") as progress:
+        for path, kind in files.items():
+            yield from read_texts(
+                path, kind, encoding=encoding, text_key=text_key, progress=progress
+            )

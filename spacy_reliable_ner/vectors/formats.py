@@ -1,0 +1,103 @@
+"""Telling a corpus from a file of vectors, by content."""
+
+import codecs
+import re
+from enum import StrEnum
+from pathlib import Path
+
+from ..errors import InputError
+from .streams import open_stream
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSONL = "jsonl"
+    WIKIPEDIA = "wikipedia"
+    WORD2VEC = "word2vec"
+    WORD2VEC_BINARY = "word2vec-binary"
+    GLOVE = "glove"
+    FASTTEXT_BINARY = "fasttext-binary"
+    FLORET = "floret"
+    GENSIM = "gensim"
+
+    @property
+    def is_corpus(self) -> bool:
+        return self in (Format.TEXT, Format.JSONL, Format.WIKIPEDIA)
+
+
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+WORD2VEC_HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")
+FLORET_HEADER = re.compile(rb"(\d+) (\d+) (\d+) (\d+) (\d+) (\d+) (\S+) (\S+)\s*")
+
+_HEAD_BYTES = 1 << 18
+_FASTTEXT_SIGNATURE = (793712314).to_bytes(4, "little")
+_PICKLE_SIGNATURE = re.compile(rb"\x80[\x02-\x05]")
+_NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|-?inf", re.IGNORECASE)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_TEXT_SUFFIXES = {".txt", ".vec", ".xml", ".floret", *_JSON_SUFFIXES}
+
+
+def detect_format(path: Path) -> Format:
+    """The format of a file, from its first bytes. Raises if they leave it in doubt."""
+    with open_stream(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    if head.startswith(_FASTTEXT_SIGNATURE):
+        return Format.FASTTEXT_BINARY
+    if _PICKLE_SIGNATURE.match(head):
+        if _TEXT_SUFFIXES.intersection(path.suffixes):
+            raise InputError(
+                f"{path} is named like a text file but is a Python pickle, and loading a pickle "
+                "can run any code. If it is a gensim file that you trust, add --format gensim."
+            )
+        return Format.GENSIM
+    if head.startswith(UTF16_MARKS):
+        head = head.decode("utf-16", "ignore").encode()
+    head = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    first, _, rest = head.partition(b"\n")
+    second = rest.partition(b"\n")[0]
+    if header := WORD2VEC_HEADER.fullmatch(first):
+        return _word2vec_format(path, int(header[2]), second, rest)
+    if (header := FLORET_HEADER.fullmatch(first)) and _count_numbers(second) > 1:
+        return Format.FLORET
+    if _is_vector_row(first) and (not second.strip() or _is_vector_row(second)):
+        return Format.GLOVE
+    if re.match(rb"(<\?xml[^>]*>\s*)?<mediawiki", head):
+        return Format.WIKIPEDIA
+    if re.match(rb'\{\s*"', head) or _JSON_SUFFIXES.intersection(path.suffixes):
+        return Format.JSONL
+    if b"\x00" in head:
+        raise InputError(
+            f"{path} is neither text nor a known kind of vectors file. If it is an archive, "
+            f"unpack it. Otherwise name its format with --format: {', '.join(Format)}."
+        )
+    return Format.TEXT
+
+
+def _word2vec_format(path: Path, width: int, first_row: bytes, body: bytes) -> Format:
+    numbers = _count_numbers(first_row)
+    if numbers == width:
+        return Format.WORD2VEC
+    if _CONTROL_BYTE.search(body):
+        return Format.WORD2VEC_BINARY
+    if numbers > 1:
+        return Format.WORD2VEC  # Its reader names the row that disagrees with the header.
+    raise InputError(
+        f"{path}, line 1, looks like the header of word2vec vectors, but line 2 is no vector. "
+        "Say what the file is: --format text, word2vec or word2vec-binary."
+    )
+
+
+def _count_numbers(line: bytes) -> int:
+    """How many numbers end the line, after its first field."""
+    count = 0
+    for field in reversed(line.split()[1:]):
+        if not _NUMBER.fullmatch(field):
+            break
+        count += 1
+    return count
+
+
+def _is_vector_row(line: bytes) -> bool:
+    numbers = _count_numbers(line)
+    return numbers > 1 and numbers == len(line.split()) - 1

@@ -1,0 +1,105 @@
+"""Importing existing vectors, with their counts where they have real ones."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from ..errors import InputError
+from .formats import Format
+from .rows import read_rows
+from .streams import open_stream
+from .table import VectorTable
+
+
+def import_vectors(
+    path: Path,
+    format: Format,
+    *,
+    encoding: str = "utf-8",
+    counts_path: Path | None = None,
+    max_words: int | None = None,
+) -> VectorTable:
+    """Read a vectors file. Counts in `counts_path` replace any that the file has."""
+    if format is Format.FLORET and max_words:
+        raise InputError("A floret table has no rows for words. Leave out --max-words.")
+    counts = _read_counts(counts_path, encoding) if counts_path else {}
+    if format in (Format.GENSIM, Format.FASTTEXT_BINARY):
+        table = _read_with_gensim(path, format, encoding)
+    else:
+        # Without counts, the most frequent words are the first, and the rest need no reading.
+        table = read_rows(path, format, encoding, None if counts else max_words)
+    if not table.data.size:
+        raise InputError(f"{path} holds no vectors. Check the path and --format.")
+    if counts:
+        missing = sum(word not in counts for word in table.words)
+        if missing and missing == len(table.words):
+            raise InputError(f"No word in {counts_path} has a vector in {path}. Check --counts.")
+        if missing:
+            table.notes.append(f"Words with a vector but no count in {counts_path}: {missing:,}.")
+        table.counts = counts
+    return table
+
+
+def _read_counts(path: Path, encoding: str) -> dict[str, int]:
+    """Read lines of a word, whitespace and a count, as word2vec and GloVe save a vocabulary."""
+    counts: dict[str, int] = {}
+    with open_stream(path) as stream:
+        for line_number, line in enumerate(stream, 1):
+            fields = line.rsplit(None, 1)
+            if not fields:
+                continue
+            place = f"{path}, line {line_number}"
+            if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
+                raise InputError(f"{place}, is not a word and a whole number, such as 'the 1061'.")
+            try:
+                word = fields[0].decode(encoding).removeprefix("\ufeff")
+            except UnicodeError as error:
+                raise InputError(f"{place}, is not valid {encoding}. Set --encoding.") from error
+            counts[word] = counts.get(word, 0) + int(fields[1])
+    if not counts:
+        raise InputError(f"{path} has no counts. Check --counts.")
+    return counts
+
+
+def _read_with_gensim(path: Path, format: Format, encoding: str) -> VectorTable:
+    from gensim.models import KeyedVectors
+    from gensim.models.fasttext import load_facebook_vectors
+
+    try:
+        if format is Format.GENSIM:
+            loaded = KeyedVectors.load(str(path.resolve()))
+        else:
+            loaded = load_facebook_vectors(str(path.resolve()), encoding=encoding)
+    except Exception as error:  # A damaged pickle can raise anything.
+        raise InputError(
+            f"gensim cannot load {path} ({type(error).__name__}: {error}). Check that the file is "
+            "whole, and that any .npy files that were saved with it lie beside it."
+        ) from error
+    vectors = getattr(loaded, "wv", loaded)
+    if not isinstance(vectors, KeyedVectors) or not all(
+        isinstance(word, str) for word in vectors.index_to_key
+    ):
+        raise InputError(
+            f"{path} holds a {type(loaded).__name__} with no vectors for words. "
+            "Give a Word2Vec or FastText model, or its KeyedVectors."
+        )
+    table = VectorTable([str(word) for word in vectors.index_to_key], vectors.vectors)
+    if not numpy.isfinite(table.data).all():
+        raise InputError(f"{path} has values that are not finite. Train the vectors again.")
+    table.counts = _real_counts(vectors)
+    if hasattr(vectors, "vectors_ngrams"):
+        table.notes.append("Kept the vectors of whole words, without fastText's subwords.")
+    return table
+
+
+def _real_counts(vectors: Any) -> dict[str, int]:
+    """The counts in gensim's KeyedVectors, or none if gensim made them up.
+
+    It numbers the rows of a word2vec file N, N - 1, N - 2 and so on, and stores that as their
+    counts. A vector that was added by hand has the count 0.
+    """
+    stored = zip(vectors.index_to_key, vectors.expandos.get("count", ()), strict=False)
+    counts = {str(word): int(count) for word, count in stored if count and count > 0}
+    steps = numpy.diff(sorted(counts.values()))
+    return {} if (steps == 1).all() else counts

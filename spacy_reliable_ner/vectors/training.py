@@ -1,0 +1,108 @@
+"""Training word2vec on text, tokenised as a spaCy pipeline will tokenise it."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import spacy
+from tqdm import tqdm
+
+from ..errors import InputError
+from .table import VectorTable
+
+# gensim ignores whatever follows this many words in one sentence.
+_MAX_SENTENCE_WORDS = 10_000
+# A tokenizer remembers every word that it meets, so it is replaced when it has this many.
+_MAX_LEXEMES = 500_000
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    dimensions: int = 100
+    min_count: int = 5
+    window: int = 5
+    epochs: int = 5
+    skip_gram: bool = False
+    workers: int = min(os.cpu_count() or 1, 4)
+    seed: int = 0
+
+
+class _TokenFile:
+    """Sentences on disk, one JSON list a line, since a token may contain a space."""
+
+    def __init__(self, path: Path, sentences: Iterable[list[str]]) -> None:
+        self.path = path
+        self.words = 0
+        self.progress: tqdm | None = None
+        with path.open("w", encoding="utf-8") as file:
+            for sentence in sentences:
+                self.words += len(sentence)
+                file.write(json.dumps(sentence, ensure_ascii=False, separators=(",", ":")) + "\n")
+
+    def __iter__(self) -> Iterator[list[str]]:
+        with self.path.open(encoding="utf-8") as file:
+            for line in file:
+                sentence = json.loads(line)
+                if self.progress is not None:
+                    self.progress.update(len(sentence))
+                yield sentence
+
+    def track(self, description: str, passes: int) -> tqdm:
+        """Show the progress of the next `passes` over the sentences."""
+        self.progress = tqdm(
+            total=self.words * passes,
+            desc=description,
+            unit=" words",
+            unit_scale=True,
+            mininterval=1,
+        )
+        return self.progress
+
+
+def tokenize(texts: Iterable[str], lang: str) -> Iterator[list[str]]:
+    """Yield the words of each text, without whitespace, in lists that gensim reads in full."""
+    nlp = spacy.blank(lang)
+    for text in texts:
+        if len(nlp.vocab) > _MAX_LEXEMES:
+            nlp = spacy.blank(lang)
+        words = [token.text for token in nlp.tokenizer(text) if not token.is_space]
+        for start in range(0, len(words), _MAX_SENTENCE_WORDS):
+            yield words[start : start + _MAX_SENTENCE_WORDS]
+
+
+def train_vectors(
+    texts: Iterable[str], lang: str, settings: TrainingSettings, scratch_parent: Path
+) -> VectorTable:
+    """Train word2vec. The texts are read once; their tokens wait in `scratch_parent`."""
+    from gensim.models import Word2Vec
+
+    model = Word2Vec(
+        vector_size=settings.dimensions,
+        min_count=settings.min_count,
+        window=settings.window,
+        epochs=settings.epochs,
+        sg=int(settings.skip_gram),
+        workers=settings.workers,
+        seed=settings.seed,
+    )
+    with tempfile.TemporaryDirectory(dir=scratch_parent, prefix=".tokens-") as scratch:
+        sentences = _TokenFile(Path(scratch) / "tokens.jsonl", tokenize(texts, lang))
+        if not sentences.words:
+            raise InputError("The corpus has no text. Check the path and --format.")
+        with sentences.track("Counting", 1):
+            model.build_vocab(sentences)
+        if not len(model.wv):
+            raise InputError(
+                f"No word occurs {settings.min_count} times in the corpus's {sentences.words:,} "
+                "tokens. Give more text, or lower --min-count."
+            )
+        with sentences.track("Training", settings.epochs):
+            model.train(sentences, total_words=sentences.words, epochs=settings.epochs)
+    words = list(model.wv.index_to_key)
+    counts = {word: int(model.wv.get_vecattr(word, "count")) for word in words}
+    share = sum(counts.values()) / sentences.words
+    note = f"Trained on {sentences.words:,} tokens, of which {share:.1%} have a vector."
+    return VectorTable(words, model.wv.vectors, counts, notes=[note])
