@@ -1,0 +1,141 @@
+"""`reliable-ner convert`: annotated files to spaCy's training format."""
+
+import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from spacy.tokens import DocBin
+
+from ..corpora.corpus import read_with_report
+from ..corpora.options import Options
+from ..corpora.splits import split_documents
+from ..corpora.summary import describe_size, summarize
+from ..errors import InputError
+from ..files import atomic_path
+
+Text = str | None
+
+
+def convert_command(
+    input_path: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="An annotated file, or a folder of them.")
+    ],
+    output: Annotated[Path, typer.Argument(metavar="OUTPUT.spacy", help="The file to write.")],
+    lang: Annotated[str, typer.Option(help="The language's code, such as en or nl.")],
+    keep_labels: Annotated[
+        Text, typer.Option(metavar="PER,ORG", help="Keep these labels, and make the others O.")
+    ] = None,
+    rename_labels: Annotated[
+        Text, typer.Option(metavar="OLD=NEW,...", help="Rename labels, before --keep-labels.")
+    ] = None,
+    genre: Annotated[Text, typer.Option(help="Keep the documents of one genre.")] = None,
+    split: Annotated[
+        Text,
+        typer.Option(
+            metavar="80,10,10",
+            help="Divide the documents into OUTPUT.train.spacy, .dev.spacy and .test.spacy.",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed for --split.")] = 0,
+    sentences_per_document: Annotated[
+        int | None,
+        typer.Option(help="For files that mark no documents; 0 for whole files.  [default: 30]"),
+    ] = None,
+    token_column: Annotated[
+        Text, typer.Option(help="The tokens or text: a number from 1, a header or a JSON key.")
+    ] = None,
+    tag_column: Annotated[
+        Text, typer.Option(help="The tags or spans, in the same way; -1 is the last column.")
+    ] = None,
+    sentence_column: Annotated[Text, typer.Option(help="The sentence ids.")] = None,
+    document_column: Annotated[Text, typer.Option(help="The document ids.")] = None,
+    tag_names: Annotated[
+        Text, typer.Option(metavar="O,B-PER,...", help="The names of integer tags, from 0.")
+    ] = None,
+    format: Annotated[
+        Text, typer.Option(metavar="columns|ontonotes|json", help="Skip detecting the format.")
+    ] = None,
+    encoding: Annotated[
+        Text, typer.Option(help="Needed unless files are Unicode or Western European.")
+    ] = None,
+    offsets: Annotated[
+        Text, typer.Option(metavar="characters|utf-16", help="What the offsets of spans count.")
+    ] = None,
+    misaligned: Annotated[
+        Text,
+        typer.Option(
+            metavar="skip|split|expand", help="For spans that cut through a word.  [default: skip]"
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Stop instead of repairing or skipping anything.")
+    ] = False,
+) -> None:
+    """Convert CoNLL, OntoNotes, JSON or CSV annotations to a .spacy file."""
+    if output.suffix != ".spacy" or output.is_dir():
+        raise InputError(f"{output}: OUTPUT must be a file whose name ends in .spacy.")
+    shares = _parse_shares(split) if split is not None else None
+    options = Options(
+        format=format,
+        encoding=encoding,
+        token_column=token_column,
+        tag_column=tag_column,
+        sentence_column=sentence_column,
+        document_column=document_column,
+        tag_names=_parse_list(tag_names),
+        sentences_per_document=sentences_per_document,
+        offsets=offsets,
+        misaligned=misaligned,
+        keep_labels=_parse_list(keep_labels),
+        rename_labels=_parse_renames(rename_labels),
+        genre=genre or None,
+        strict=strict,
+    )
+    docs, report = read_with_report(input_path, lang, options)
+    files = {output: docs}
+    if shares:
+        parts = split_documents(docs, shares, seed)
+        files = {output.with_suffix(f".{name}.spacy"): part for name, part in parts.items()}
+    with ExitStack() as stack:  # Nothing is moved into place until every part is written.
+        for path, part in files.items():
+            attributes = ["ORTH", "SENT_START", "ENT_IOB", "ENT_TYPE"]
+            doc_bin = DocBin(attributes, store_user_data=True, docs=part)
+            doc_bin.to_disk(stack.enter_context(atomic_path(path)))
+    for line in summarize(docs, report):
+        typer.echo(line)
+    for path, part in files.items():
+        typer.echo(f"Wrote {path}: {describe_size(part)}" if shares else f"Wrote {path}")
+
+
+def _parse_list(text: str | None) -> list[str]:
+    """Split at commas. A list pasted from Python keeps its brackets and quotation marks."""
+    items = (item.strip(" '\"") for item in (text or "").strip("[] ").split(","))
+    return [item for item in items if item]
+
+
+def _parse_renames(text: str | None) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for item in _parse_list(text):
+        old, equals, new = (part.strip() for part in item.partition("="))
+        if not (old and equals) or renames.setdefault(old, new) != new:
+            raise InputError(
+                f"--rename-labels {text}: give each label one new name, as in PERSON=PER,GPE=LOC."
+            )
+    return renames
+
+
+def _parse_shares(text: str) -> dict[str, float]:
+    try:
+        shares = [float(item) for item in text.split(",")]
+    except ValueError:
+        shares = []
+    adds_up = any(math.isclose(sum(shares), whole, rel_tol=0.011) for whole in (1, 100))
+    if len(shares) not in (2, 3) or min(shares) < 0 or not adds_up:
+        raise InputError(
+            f"--split {text}: give the shares of train, dev and test, adding up to 100, "
+            "as in 80,10,10 or 90,10."
+        )
+    named = zip(("train", "dev", "test"), shares, strict=False)
+    return {name: share for name, share in named if share}

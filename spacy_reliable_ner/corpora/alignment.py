@@ -1,0 +1,153 @@
+"""Character spans to entities on tokens, which never overlap."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from .documents import Entity, TextDocument
+from .offsets import cuts_word
+from .source import Source, quote
+
+MAX_TEXT_LENGTH = 5_000_000
+# spaCy's tokenizer takes time quadratic in the length of a run of punctuation.
+MAX_SYMBOL_RUN = 2_000
+_SKIPPED = "skipped, and marked unknown"
+
+
+def align_documents(source: Source, nlp: Language, documents: Sequence[TextDocument]) -> list[Doc]:
+    docs = []
+    cut: list[Entity] = []
+    for document in documents:
+        _check_limits(source, document)
+        docs.append(_align(source, nlp.tokenizer(document.text), document, cut))
+    total = sum(len(document.entities) for document in documents)
+    if source.options.misaligned is None and 2 * len(cut) > total and len(cut) > 2:
+        raise source.error(
+            cut[0].line,
+            f"{len(cut)} of {total} spans cut through a word, the first at {cut[0].start}-"
+            f"{cut[0].end}. Offsets count characters from 0, and the end is the first character "
+            "after the span. If they are right, give --misaligned split, expand or skip.",
+        )
+    return docs
+
+
+def _check_limits(source: Source, document: TextDocument) -> None:
+    if len(document.text) > MAX_TEXT_LENGTH:
+        raise source.error(
+            document.line,
+            f"the text is over the limit of {MAX_TEXT_LENGTH:,} characters. Split it.",
+        )
+    if max(map(len, re.findall(r"(?:[^\w\s]|_)+", document.text)), default=0) > MAX_SYMBOL_RUN:
+        raise source.error(
+            document.line,
+            f"the text has more than {MAX_SYMBOL_RUN:,} symbols in a row, which is the limit.",
+        )
+
+
+def _align(source: Source, doc: Doc, document: TextDocument, cut: list[Entity]) -> Doc:
+    """Annotate `doc`, and add the spans that cut through a word to `cut`."""
+    text, policy = document.text, source.options.misaligned or "skip"
+    edges = _token_edges(doc)
+    placed, unknown = [], []
+    for entity in document.entities:
+        trimmed = _trim(source, text, entity)
+        if trimmed is None:
+            continue
+        start = edges[bisect_right(edges, trimmed.start) - 1]
+        end = edges[bisect_left(edges, trimmed.end)]
+        inside = {trimmed.start, trimmed.end} - {start, end}
+        if inside:
+            problem = f"{_show(text, trimmed)} is only part of {quote(text[start:end])}"
+            in_word = any(cuts_word(text, offset) for offset in inside)
+            if in_word:
+                cut.append(trimmed)
+            if in_word and policy == "skip":
+                source.repair(entity.line, problem, f"{_SKIPPED} (--misaligned)")
+                unknown.append(trimmed)
+                continue
+            if policy == "expand":
+                source.repair(entity.line, problem, "expanded to whole tokens")
+                trimmed = trimmed._replace(start=start, end=end)
+            else:
+                source.repair(entity.line, problem, "split the token")
+        placed.append(trimmed)
+    kept = _resolve_overlaps(source, text, placed, unknown)
+    if new_edges := {offset for entity in kept for offset in entity[:2]}.difference(edges):
+        doc = _split_tokens(doc, sorted(new_edges))
+
+    starts = [token.idx for token in doc]
+
+    def tokens_of(entity: Entity) -> tuple[int, int]:
+        return bisect_right(starts, entity.start) - 1, bisect_left(starts, entity.end)
+
+    spans = [Span(doc, *tokens_of(entity), label=entity.label) for entity in kept]
+    missing = {i for entity in unknown for i in range(*tokens_of(entity))}
+    missing -= {i for span in spans for i in range(span.start, span.end)}
+    doc.set_ents(
+        spans,
+        missing=[doc[i : i + 1] for i in missing],
+        default="missing" if document.partial else "outside",
+    )
+    return doc
+
+
+def _token_edges(doc: Doc) -> list[int]:
+    return sorted({edge for token in doc for edge in (token.idx, token.idx + len(token))})
+
+
+def _show(text: str, entity: Entity) -> str:
+    return f"{entity.label} {quote(text[entity.start : entity.end])} at {entity.start}-{entity.end}"
+
+
+def _trim(source: Source, text: str, entity: Entity) -> Entity | None:
+    found = text[entity.start : entity.end]
+    if not found.strip():
+        source.repair(entity.line, f"{_show(text, entity)} is blank", "skipped")
+        return None
+    if found != found.strip():
+        source.repair(entity.line, f"{_show(text, entity)} has space at its edge", "trimmed")
+    start = entity.end - len(found.lstrip())
+    return entity._replace(start=start, end=start + len(found.strip()))
+
+
+def _resolve_overlaps(
+    source: Source, text: str, entities: Sequence[Entity], unknown: list[Entity]
+) -> list[Entity]:
+    """Keep the longest of overlapping spans, and add the others to `unknown`."""
+    by_place = defaultdict(list)
+    for entity in entities:
+        by_place[entity.start, entity.end].append(entity)
+    kept: list[Entity] = []
+    for start, end in sorted(by_place, key=lambda place: (place[0] - place[1], place[0])):
+        entity, *twins = by_place[start, end]
+        others = sorted({twin.label for twin in twins} - {entity.label})
+        position = bisect_left(kept, (end,))
+        if position and kept[position - 1].end > start:
+            for loser in (entity, *twins):
+                problem = f"{_show(text, loser)} overlaps {_show(text, kept[position - 1])}"
+                source.repair(loser.line, problem, "skipped")
+            unknown.append(entity)
+        elif others:
+            problem = f"{_show(text, entity)} is also labelled {', '.join(others)}"
+            source.repair(twins[-1].line, problem, _SKIPPED)
+            unknown.append(entity)
+        else:
+            if twins:
+                source.repair(twins[-1].line, f"{_show(text, entity)} is repeated", "kept once")
+            kept.insert(position, entity)
+    return kept
+
+
+def _split_tokens(doc: Doc, offsets: Sequence[int]) -> Doc:
+    words, spaces = [], []
+    for token in doc:
+        start, end = token.idx, token.idx + len(token)
+        inside = offsets[bisect_right(offsets, start) : bisect_left(offsets, end)]
+        words += [token.text[a - start : b - start] for a, b in pairwise([start, *inside, end])]
+        spaces += [False] * len(inside) + [bool(token.whitespace_)]
+    return Doc(doc.vocab, words=words, spaces=spaces)

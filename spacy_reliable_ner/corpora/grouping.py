@@ -1,0 +1,69 @@
+"""Tagged sentences to documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .documents import TokenDocument
+from .source import Source
+from .tags import Sentence, decode_tags
+
+# Zhang et al. (2018) group Spanish CoNLL-2002, which marks no documents, in this way.
+DEFAULT_RUN = 30
+# Stretches of tokens that are longer than this on average are documents, not sentences.
+LONGEST_MEAN_SENTENCE = 150
+
+
+@dataclass
+class Group:
+    """The sentences between two document markers."""
+
+    id: str | None = None
+    genre: str | None = None
+    sentences: list[Sentence] = field(default_factory=list)
+
+
+def build_documents(
+    source: Source, groups: Sequence[Group], *, marked: bool, tag_names: Sequence[str]
+) -> list[TokenDocument]:
+    """Decode the tags and join sentences. `marked` says whether the file marks its documents."""
+    groups = [group for group in groups if group.sentences]
+    sentences = [sentence for group in groups for sentence in group.sentences]
+    if not sentences:
+        return []
+    decode_tags(source, sentences, tag_names)
+    is_long = sum(len(s.words) for s in sentences) > LONGEST_MEAN_SENTENCE * len(sentences)
+    unsplit = is_long and (not marked or len(groups) == len(sentences))
+    if unsplit:
+        source.detect("no sentence boundaries: the tagger will find its own")
+    if marked:
+        source.detect("documents marked in the file")
+    else:
+        size = source.options.sentences_per_document
+        if size is None:
+            size = 1 if unsplit else DEFAULT_RUN
+        how = f"grouped into runs of {size} sentences"
+        if size <= 1:
+            how = "each sentence or record is a document" if size else "each file is a document"
+        source.detect(f"no document markers: {how} (--sentences-per-document)")
+        size = size or len(sentences)
+        groups = [
+            Group(None, group.genre, group.sentences[start : start + size])
+            for group in groups
+            for start in range(0, len(group.sentences), size)
+        ]
+    return [join_sentences(group, keep_sentences=not unsplit) for group in groups]
+
+
+def join_sentences(group: Group, *, keep_sentences: bool = True) -> TokenDocument:
+    document = TokenDocument(line=group.sentences[0].lines[0], id=group.id, genre=group.genre)
+    for sentence in group.sentences:
+        shift = len(document.words)
+        document.words += sentence.words
+        document.unknown.update(shift + i for i in sentence.unknown)
+        document.entities += [
+            entity._replace(start=entity.start + shift, end=entity.end + shift)
+            for entity in sentence.entities
+        ]
+        if keep_sentences:
+            document.sentence_starts.append(shift)
+    return document

@@ -1,0 +1,174 @@
+"""Which column of a token-a-row file holds what."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from .rows import Row
+from .source import Source, quote
+from .tags import BLANKS, UNKNOWN, parse_tag
+
+# Header names for each role, without case or punctuation, the most telling first.
+_NAMES = {
+    "token": "token tokens word words form wordform tokentext text",
+    "tag": "nertag nertags ner netag ne nerlabel bio biotag iob iobtag iob2 entitytag entitylabel "
+    "label labels tag tags entity entitytype",
+    "sentence": "sentenceid sentid sentenceidx sentenceindex sentenceno sentencenr sentencenum "
+    "sentencenumber sentno sentence sent",
+    "document": "documentid docid documentidx documentno documentnumber docno document doc "
+    "articleid article textid filename file",
+    "genre": "genre",
+}
+_CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "INTJ", "CONJP", "LST", "UCP"}
+_CHUNK_LABELS |= {"NC", "VC", "PC"}
+_NUMBER = re.compile(r"\d+([-.]\d+)?")
+_HEADER_DEPTH = 20
+
+
+@dataclass
+class Layout:
+    """Column indices, from 0."""
+
+    width: int
+    token: int
+    tag: int
+    sentence: int | None = None
+    document: int | None = None
+    genre: int | None = None
+    number: int | None = None
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def _given_name(source: Source, role: str) -> str | None:
+    given = getattr(source.options, f"{role}_column", None)
+    return None if given is None or re.fullmatch(r"-?\d+", str(given)) else given
+
+
+def _named(source: Source, header: Row, role: str) -> list[int]:
+    given = _given_name(source, role)
+    if given in header.cells:
+        return [i for i, cell in enumerate(header.cells) if cell == given]
+    names = [_plain(given)] if given else _NAMES[role].split()
+    return [i for name in names for i, cell in enumerate(header.cells) if _plain(cell) == name]
+
+
+def find_header(source: Source, rows: Sequence[Row]) -> Row | None:
+    """Return the row of column names, which comes before any row with a tag."""
+    above = []
+    for row in rows[:_HEADER_DEPTH]:
+        if any(parse_tag(cell) for cell in row.cells if cell != UNKNOWN):
+            break
+        if len(row.cells) > 1 and not row.text.startswith("# "):
+            above.append(row)
+    for row in above:
+        if _named(source, row, "token") and _named(source, row, "tag"):
+            return row
+    for row in reversed(above):
+        if any(_given_name(source, role) and _named(source, row, role) for role in _NAMES):
+            return row
+        if _named(source, row, "tag") and not row.text.startswith("#"):
+            return row
+    return None
+
+
+def find_layout(source: Source, rows: Sequence[Row], header: Row | None) -> Layout:
+    """Settle the columns from the options, then the header, then the rows' content."""
+    width = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
+    if not width:
+        raise source.error(
+            rows[0].line,
+            f"expected a token and its tag, found {quote(rows[0].text)}. "
+            "If this is not a column file, give --format.",
+        )
+    count = len(header.cells) if header else width[0][0]
+    given = {role: _given_column(source, role, header, count) for role in _NAMES}
+    if header:
+        for role in ("token", "sentence", "document", "genre"):
+            free = [i for i in _named(source, header, role) if i not in given.values()]
+            if given[role] is None and free:
+                given[role] = free[0]
+    tag = given["tag"]
+    if tag is None:
+        tag = _find_tag_column(source, rows, header, count, given["token"])
+    others = [i for i in range(count) if i != tag and i not in given.values()]
+    number = next((i for i in others if _is_numbering([row.get(i) for row in rows])), None)
+    token = given["token"]
+    if token is None:
+        wordy = [i for i in others if i != number and not _is_id([row.get(i) for row in rows])]
+        # A column of ids may precede the tokens, but the tags never come between them.
+        wordy = [i for i in wordy if i < tag or tag < others[0]]
+        token = next(iter(wordy or others), tag)
+    if token % count == tag % count:
+        raise source.error(
+            rows[0].line, "tokens and tags need a column each: give --token-column, --tag-column."
+        )
+    number = None if number == token else number
+    return Layout(count, token, tag, given["sentence"], given["document"], given["genre"], number)
+
+
+def _given_column(source: Source, role: str, header: Row | None, count: int) -> int | None:
+    given = getattr(source.options, f"{role}_column", None)
+    if given is None:
+        return None
+    if _given_name(source, role) is None:
+        if 1 <= abs(int(given)) <= count:
+            return int(given) - (int(given) > 0)
+    elif header and len(found := _named(source, header, role)) == 1:
+        return found[0]
+    names = f", or one of the names {', '.join(header.cells)}" if header else ""
+    raise source.error(
+        header.line if header else None,
+        f"--{role}-column {given} picks no single column. Give a number from 1 to {count}{names}.",
+    )
+
+
+def _find_tag_column(
+    source: Source, rows: Sequence[Row], header: Row | None, count: int, token: int | None
+) -> int:
+    labels: dict[int, set[str]] = {}
+    for column in range(count):
+        values = Counter(row.get(column) for row in rows)
+        for blank in (*BLANKS, UNKNOWN):
+            del values[blank]
+        tags = {value: tag for value in values if (tag := parse_tag(value))}
+        if column != token and 2 * sum(values[value] for value in tags) > values.total():
+            labels[column] = {tag.label for tag in tags.values() if tag.label}
+    # Phrase chunks have tags too. A column of nothing but O yields to one with entities.
+    found = [i for i in labels if not labels[i] or not labels[i] <= _CHUNK_LABELS] or list(labels)
+    found = [i for i in found if labels[i]] or found[-1:]
+    named = _named(source, header, "tag") if header else []
+    found = [i for i in found if i in named] or found or named[:1]
+    for row in rows if len(found) > 1 else ():
+        if len({row.get(i) for i in found}) > 1:
+            raise source.error(
+                row.line,
+                f"columns {' and '.join(str(i + 1) for i in found)} hold different entity tags. "
+                f"Choose one, as in --tag-column {found[0] + 1}.",
+            )
+    if found:
+        return found[0]
+    last = {row.get(count - 1) for row in rows}
+    if last & {"O", "0"} or last == {UNKNOWN} or source.options.tag_names:
+        return count - 1
+    raise source.error(
+        rows[0].line,
+        f"no column holds tags such as O and B-PER; the first row is {quote(rows[0].text)}. "
+        "Name the column with --tag-column, or the kind of file with --format.",
+    )
+
+
+def _is_numbering(values: Sequence[str]) -> bool:
+    """Whether the values count tokens, in each sentence or through the file."""
+    numbers = sum(bool(_NUMBER.fullmatch(value)) for value in values)
+    return numbers > 0.9 * len(values) and not _is_id(values)
+
+
+def _is_id(values: Sequence[str]) -> bool:
+    """Whether the values come in runs, as sentence and document ids do and words do not."""
+    filled = [value for value in values if value]
+    return 2 * sum(1 for _ in groupby(filled)) <= len(values)

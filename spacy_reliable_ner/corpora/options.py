@@ -1,0 +1,52 @@
+"""The settings that the readers share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import InputError
+
+CHOICES = {
+    "format": ("columns", "ontonotes", "json"),
+    "offsets": ("characters", "utf-16"),
+    "misaligned": ("skip", "split", "expand"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `reliable-ner convert`. None leaves a setting to detection."""
+
+    format: str | None = None
+    encoding: str | None = None
+    token_column: int | str | None = None
+    tag_column: int | str | None = None
+    sentence_column: int | str | None = None
+    document_column: int | str | None = None
+    tag_names: Sequence[str] = ()
+    sentences_per_document: int | None = None
+    offsets: str | None = None
+    misaligned: str | None = None
+    keep_labels: Sequence[str] = ()
+    rename_labels: Mapping[str, str] = field(default_factory=dict)
+    genre: str | None = None
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(
+                    f"--{name} {getattr(self, name)}: choose one of {', '.join(choices)}."
+                )
+        for name in ("tag_names", "keep_labels", "rename_labels"):
+            if isinstance(getattr(self, name), str):
+                kind = "dict" if name == "rename_labels" else "list"
+                raise InputError(
+                    f"{name} must be a {kind}, not the string {getattr(self, name)!r}."
+                )
+        for old, new in self.rename_labels.items():
+            if new in ("", "O"):
+                raise InputError(
+                    f"--rename-labels {old}={new}: to drop a label, leave it out of --keep-labels."
+                )
+        if (self.sentences_per_document or 0) < 0:
+            raise InputError("--sentences-per-document: give 1 or more, or 0 for whole files.")

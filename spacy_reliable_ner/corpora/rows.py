@@ -1,0 +1,119 @@
+"""The lines of a token-a-row file as cells, whatever separates them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .source import LINE_END, Source
+from .tags import parse_tag
+
+MAX_LINE_LENGTH = 100_000
+DELIMITERS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons", "|": "bars"}
+_SPACES = re.compile(r"[ \t]+")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
+
+class Row(NamedTuple):
+    line: int
+    # Empty for a blank row. Empty cells at the end are left off.
+    cells: list[str]
+    text: str
+
+    def get(self, column: int | None) -> str:
+        if column is None or not -len(self.cells) <= column < len(self.cells):
+            return ""
+        return self.cells[column]
+
+
+def read_lines(source: Source) -> list[str]:
+    # Not str.splitlines: it also breaks at characters that tokens contain, such as U+0085.
+    lines = LINE_END.split(source.text)
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise source.error(
+                number,
+                f"the line has {len(line):,} characters, and the limit is {MAX_LINE_LENGTH:,}. "
+                "A column file has one token a line. For JSON, give --format json.",
+            )
+    return lines
+
+
+def split_on_spaces(line: str) -> list[str]:
+    line = line.strip(" \t")
+    return _SPACES.split(line) if line else []
+
+
+def read_rows(source: Source) -> tuple[list[Row], str]:
+    """Return the file's rows and its delimiter."""
+    lines = read_lines(source)
+    if hint := re.fullmatch(r'"?sep=([\t,;|])"?', lines[0]):  # Excel's first line
+        delimiter, lines[0] = hint[1], ""
+    else:
+        delimiter = _detect_delimiter(lines)
+    if delimiter == " ":
+        return [Row(n, split_on_spaces(line), line) for n, line in enumerate(lines, 1)], delimiter
+    if delimiter == "\t":
+        return list(_split_on_tabs(lines)), delimiter
+    return list(_split_csv(source, lines, delimiter)), delimiter
+
+
+def _detect_delimiter(lines: Sequence[str]) -> str:
+    """Choose the delimiter that sets a tag apart on most lines, or else occurs on most."""
+    sample = [line for line in lines[:5000] if line.strip() and not line.startswith("# ")]
+    sample = [line.strip(" ") for line in sample[:500]]
+    tagged: Counter[str] = Counter()
+    present: Counter[str] = Counter()
+    for delimiter in DELIMITERS:
+        for line in sample:
+            cells = line.split(delimiter)
+            if len(cells) > 1:
+                present[delimiter] += 1
+                # A tag holds no delimiter, which tells "a, O," from "a O".
+                words = (cell.strip(' "') for cell in cells)
+                tagged[delimiter] += any(parse_tag(w) and not re.search("[\t;]", w) for w in words)
+    counts = tagged if 2 * max(tagged.values(), default=0) >= len(sample) else present
+    common = [d for d in DELIMITERS if counts[d] >= 0.8 * max(counts.values(), default=0)]
+    # Any delimiter may have spaces around it, or in a token beside it.
+    return min(common, key=lambda d: (d != "\t", d == " ", -counts[d]))
+
+
+def _trim(cells: Sequence[str]) -> list[str]:
+    trimmed = [cell.strip(" \t") for cell in cells]
+    while trimmed and not trimmed[-1]:
+        trimmed.pop()
+    return trimmed
+
+
+def _split_on_tabs(lines: Sequence[str]) -> Iterator[Row]:
+    # CoNLL has no quoting, and a lone " is a token there. A spreadsheet writes that as """".
+    split = [line.split("\t") if "\t" in line else split_on_spaces(line) for line in lines]
+    with_quotes = [c for cells in split for c in cells if c.startswith('"') and cells[0] != "#"]
+    is_quoted = all(map(_QUOTED.fullmatch, with_quotes)) and bool(
+        {'""""', '","', '"O"'}.intersection(with_quotes)
+    )
+    for number, (cells, line) in enumerate(zip(split, lines, strict=True), 1):
+        if is_quoted:
+            cells = [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
+        yield Row(number, _trim(cells), line)
+
+
+def _split_csv(source: Source, lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(
+        (line.rstrip(" \t") + "\n" for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = 1
+    try:
+        for cells in reader:
+            yield Row(number, _trim(cells), lines[number - 1])
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(
+            number,
+            f"this row is not valid CSV ({error}). A token that is a quotation mark must be "
+            'written """". Save the file again from a spreadsheet, or with tabs.',
+        ) from None

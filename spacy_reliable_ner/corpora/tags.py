@@ -1,0 +1,160 @@
+"""Tags to entities, in whichever scheme a file uses."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from .documents import Entity
+from .source import Source, quote
+
+UNKNOWN = "-"
+BLANKS = ("", "_")
+# A position is begin, inside, end or single. Each scheme has its own letters for them.
+_POSITIONS = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}
+_PREFIXED = re.compile(r"([BIMELSUW])[-_](\S.*)", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(\S+)[-_]([BIES])")
+
+
+@dataclass
+class Sentence:
+    words: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    # Filled by decode_tags.
+    entities: list[Entity] = field(default_factory=list)
+    unknown: set[int] = field(default_factory=set)
+
+
+class Tag(NamedTuple):
+    letter: str
+    label: str = ""
+
+    @property
+    def position(self) -> str:
+        return _POSITIONS.get(self.letter, self.letter)
+
+
+def parse_tag(text: str) -> Tag | None:
+    """Read `O`, `-`, `B-PER` and their like. Return None for anything else."""
+    if text in ("O", "o", UNKNOWN):
+        return Tag(text.upper())
+    if match := _PREFIXED.fullmatch(text):
+        return Tag(match[1].upper(), match[2])
+    if match := _SUFFIXED.fullmatch(text):
+        return Tag(match[2], match[1])
+    return None
+
+
+def decode_tags(source: Source, sentences: Sequence[Sentence], tag_names: Sequence[str]) -> None:
+    """Set each sentence's entities and unknown tokens, and report every repair."""
+    if tag_names:
+        _name_numbers(source, sentences, tag_names)
+    table = _read_tag_set(source, sentences)
+    rows = [[table[tag] for tag in sentence.tags] for sentence in sentences]
+    scheme = _detect_scheme(rows)
+    source.detect(f"{scheme} tags")
+    for sentence, tags in zip(sentences, rows, strict=True):
+        sentence.unknown = {i for i, tag in enumerate(tags) if tag.letter == UNKNOWN}
+        start = 0
+        for end in range(1, len(tags) + 1):
+            if end == len(tags) or not _continues(tags[end - 1], tags[end]):
+                if tags[start].label:
+                    _add_entity(source, sentence, tags, start, end, scheme)
+                start = end
+
+
+def _name_numbers(source: Source, sentences: Sequence[Sentence], names: Sequence[str]) -> None:
+    # Hugging Face marks a token without a label as -1, and one that the loss ignores as -100.
+    table = {str(number): name for number, name in enumerate(names)}
+    table |= {"-1": UNKNOWN, "-100": UNKNOWN}
+    for sentence in sentences:
+        for tag, line in zip(sentence.tags, sentence.lines, strict=True):
+            if tag.isdigit() and tag not in table:
+                raise source.error(
+                    line,
+                    f"tag {tag} has no name: there are {len(names)}, counted from 0. "
+                    "List them all with --tag-names.",
+                )
+        sentence.tags = [table.get(tag, tag) for tag in sentence.tags]
+
+
+def _read_tag_set(source: Source, sentences: Sequence[Sentence]) -> dict[str, Tag]:
+    first_lines: dict[str, int] = {}
+    for sentence in sentences:
+        for text, line in zip(sentence.tags, sentence.lines, strict=True):
+            first_lines.setdefault(text, line)
+    table = {text: tag for text in first_lines if (tag := parse_tag(text))}
+    has_prefixes = any(tag.label for tag in table.values())
+    has_outside = Tag("O") in table.values()
+    others = [text for text in first_lines if text not in table and text not in BLANKS]
+    unlabelled = set(others) <= set(_POSITIONS) and "B" in others
+    for text in others:
+        if has_prefixes or not re.fullmatch(r"[^\W\d].*", text) or text[1:] in ("-", "_"):
+            remedy = "Correct it, or name another column with --tag-column"
+            if re.fullmatch(r"-?\d+", text) and not has_prefixes:
+                remedy = "Name the numbers in order from 0, as in --tag-names O,B-PER,I-PER"
+            raise source.error(
+                first_lines[text], f"{quote(text)} is not a tag such as O, B-PER or -. {remedy}."
+            )
+        table[text] = Tag(text, "ENTITY") if unlabelled else Tag("I", text)
+    if others:
+        source.detect(
+            "tags without a label: the entities are labelled ENTITY"
+            if unlabelled
+            else "labels without B- or I-: neighbours with the same label form one entity"
+        )
+    for text in set(BLANKS) & set(first_lines):
+        # Where nobody wrote O, leaving the tag out was their way of writing it.
+        table[text] = Tag(UNKNOWN if has_outside else "O")
+        source.repair(
+            first_lines[text],
+            f"blank tags ({text!r}), here and from here on",
+            "read as unknown, since the file also has O" if has_outside else "read as O",
+        )
+    return table
+
+
+def _detect_scheme(rows: Sequence[Sequence[Tag]]) -> str:
+    letters = {tag.letter for row in rows for tag in row}
+    if letters & {"L", "U"}:
+        return "BILOU"
+    if letters & {"E", "S", "W"}:
+        return "BIOES" if letters & {"B", "S", "W"} else "IOE"
+    # IOB1 writes B- only between neighbours with the same label.
+    openers = Counter(
+        tag.position
+        for row in rows
+        for previous, tag in pairwise([Tag("O"), *row])
+        if tag.label and tag.label != previous.label and previous.letter != UNKNOWN
+    )
+    if openers["I"] > openers["B"]:
+        return "IOB1" if "B" in letters else "IO or IOB1"
+    return "IOB2"
+
+
+def _continues(previous: Tag, tag: Tag) -> bool:
+    return tag.label == previous.label and previous.position in "BI" and tag.position in "IE"
+
+
+def _add_entity(
+    source: Source, sentence: Sentence, tags: Sequence[Tag], start: int, end: int, scheme: str
+) -> None:
+    label, line = tags[start].label, sentence.lines[start]
+    unopened = scheme in ("IOB2", "BIOES", "BILOU") and tags[start].position in "IE"
+    unclosed = scheme in ("BIOES", "BILOU") and tags[end - 1].position in "BI"
+    if unopened or unclosed:
+        words = quote(" ".join(sentence.words[start:end]))
+        fault = f"begins with {sentence.tags[start]}"
+        if not unopened:
+            fault = f"ends with {sentence.tags[end - 1]}"
+        if (unopened and start - 1 in sentence.unknown) or (unclosed and end in sentence.unknown):
+            source.repair(
+                line, f"{words} {fault} beside an unknown tag", "skipped, and marked unknown"
+            )
+            sentence.unknown.update(range(start, end))
+            return
+        source.repair(line, f"{words} {fault} in a file of {scheme} tags", f"read as one {label}")
+    sentence.entities.append(Entity(start, end, label, line))
