@@ -1,8 +1,8 @@
 """Running a pipeline on the text of gold Docs, without showing it their labels."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -34,8 +34,7 @@ def predict(nlp: Language, gold: Sequence[Doc], mode: Mode | None = None) -> lis
 
 def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[Doc], float]:
     """Also return the seconds spent on tokenising, indexing the collection and tagging."""
-    taggers = evidence_users(nlp) if mode.collection else {}
-    if mode.collection and not taggers:
+    if mode.collection and not evidence_users(nlp):
         raise InputError(
             "Only a reliable_ner component can use the collection as evidence, "
             "and this pipeline has none. Leave out --collection."
@@ -46,10 +45,7 @@ def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[
         return (_unlabelled(nlp, span, mode) for spans in parts for span in spans)
 
     started = time.perf_counter()
-    with ExitStack() as stack:
-        for name, tagger in taggers.items():
-            later = nlp.pipe_names[nlp.pipe_names.index(name) :]
-            stack.enter_context(tagger.use_corpus(nlp.pipe(inputs(), disable=later)))
+    with collection_as_evidence(nlp, inputs) if mode.collection else nullcontext():
         tagged = list(nlp.pipe(inputs()))
     seconds = time.perf_counter() - started
 
@@ -66,6 +62,16 @@ def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[
 def evidence_users(nlp: Language) -> dict[str, Any]:
     """The pipeline's active components that can take a collection as evidence, by name."""
     return {name: pipe for name, pipe in nlp.pipeline if hasattr(pipe, "use_corpus")}
+
+
+@contextmanager
+def collection_as_evidence(nlp: Language, new_docs: Callable[[], Iterable[Doc]]) -> Iterator[None]:
+    """Give each tagger the collection, as the components before it annotate it."""
+    with ExitStack() as stack:
+        for name, tagger in evidence_users(nlp).items():
+            later = nlp.pipe_names[nlp.pipe_names.index(name) :]
+            stack.enter_context(tagger.use_corpus(nlp.pipe(new_docs(), disable=later)))
+        yield
 
 
 def lower(text: str) -> str:
