@@ -1,0 +1,1 @@
+"""The steps of project.yml. Each runs as `python -m scripts.NAME`."""
