@@ -69,12 +69,7 @@ def read_records(
 
     A record that cannot be read comes as a BadRecord, and reading goes on.
     """
-    try:
-        "".encode(encoding)
-    except LookupError as error:
-        raise InputError(
-            f"--encoding {encoding} is not a text encoding. Use one such as utf-8 or cp1252."
-        ) from error
+    check_encoding(encoding)
     if str(source) == STANDARD_STREAM:
         stream = sys.stdin.buffer
         yield from _read_stream(stream, "stdin", "stdin", input_format, encoding, text_key)
@@ -89,6 +84,15 @@ def read_records(
                 yield from _read_stream(file, location, name, chosen, encoding, text_key)
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             yield BadRecord(location, f"cannot be read to its end ({error})")
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise InputError(
+            f"--encoding {encoding} is not a text encoding. Use one such as utf-8 or cp1252."
+        ) from error
 
 
 def list_files(source: Path, input_format: InputFormat) -> tuple[list[Path], list[Path]]:
@@ -142,15 +146,20 @@ def _read_stream(
     with ExitStack() as stack:  # Detach the wrappers: they would close standard input.
         if not hasattr(stream, "peek"):
             stream = io.BufferedReader(stream)
-            stack.callback(stream.detach)
+            stack.callback(_detach, stream)
         head = stream.peek(4)
         encoding = next((n for m, n in _BYTE_ORDER_MARKS.items() if head.startswith(m)), encoding)
         text = io.TextIOWrapper(stream, encoding, _MARK_ERRORS, newline="")
-        stack.callback(text.detach)
+        stack.callback(_detach, text)
         try:
             yield from _read_lines(_lines(text), location, name, input_format, encoding, text_key)
         except UnicodeError as error:
             yield BadRecord(location, f"is not {encoding} ({error}). Give its --encoding")
+
+
+def _detach(wrapper: io.BufferedReader | io.TextIOWrapper) -> None:
+    if not wrapper.closed:
+        wrapper.detach()
 
 
 def _lines(text: TextIO) -> Iterator[tuple[int, str]]:
@@ -267,7 +276,9 @@ def _read_docbin(data: bytes, location: str, name: str) -> Iterator[Record | Bad
                 if isinstance(key, str) and not _json_problem(value):
                     fields[key] = value
             fields["text"] = doc.text
-            yield Record(f"{location}, document {number}", fields, doc_bytes=doc.to_bytes())
+            # Unlike Doc.to_bytes, this gives the same bytes in every process.
+            doc_bytes = DocBin(docs=[doc], store_user_data=True).to_bytes()
+            yield Record(f"{location}, document {number}", fields, doc_bytes=doc_bytes)
     except Exception as error:  # Damage shows as an error of any type, from any depth of spaCy.
         place = f"{location}, from document {number + 1} on" if number else location
         yield BadRecord(place, f"is not a readable DocBin ({type(error).__name__}: {error})")

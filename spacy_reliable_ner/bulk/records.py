@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Record:
     location: where it was read, as in "news.jsonl, line 12".
     fields: its JSON fields, in the input's order.
     text_key: the field that holds the text.
-    doc_bytes: the serialised Doc, if the input was a DocBin.
+    doc_bytes: a DocBin of this one Doc, if the input was a DocBin.
     """
 
     location: str
@@ -39,7 +39,7 @@ class Record:
         if self.doc_bytes is None:
             doc = nlp.make_doc(self.text)
         else:
-            doc = Doc(nlp.vocab).from_bytes(self.doc_bytes)
+            [doc] = DocBin().from_bytes(self.doc_bytes).get_docs(nlp.vocab)
         if self.fields.get("id") is not None:
             doc.user_data["id"] = self.fields["id"]
         return doc

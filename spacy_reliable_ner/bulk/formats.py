@@ -1,0 +1,109 @@
+"""The output formats: encoding one tagged record, and assembling the finished output."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc, DocBin, Span
+
+from ..errors import InputError
+from .records import Record
+
+_LENGTH_BYTES = 8
+_SHARD_NAME = re.compile(r"shard-\d{8}\.spacy")
+# A transformer's activations are a thousand times the size of the text.
+_TRANSFORMER_OUTPUT = ("._.", "trf_data", None, None)
+# JSON allows these in a string, but str.splitlines and some editors end a line at them.
+_LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
+
+
+def encode_row(record: Record, doc: Doc, evidence: bool) -> bytes:
+    """Return the record's fields and entities as one line of JSON."""
+    if doc.text != record.text:
+        raise ValueError(
+            "the pipeline changed the text, so the offsets would not fit it. Write a DocBin instead"
+        )
+    ents = [_describe(entity, evidence) for entity in doc.ents]
+    line = json.dumps({**record.fields, "ents": ents}, ensure_ascii=False)
+    line = _LINE_SEPARATORS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+    return f"{line}\n".encode()
+
+
+def _describe(entity: Span, evidence: bool) -> dict[str, Any]:
+    confidence = entity._.ner_confidence if Span.has_extension("ner_confidence") else None
+    description = {
+        "start": entity.start_char,
+        "end": entity.end_char,
+        "label": entity.label_,
+        "text": entity.text,
+        "confidence": confidence,
+    }
+    if evidence:
+        description["supporting_sentences"] = entity._.supporting_sentences
+    return description
+
+
+def encode_doc(record: Record, doc: Doc) -> bytes:
+    """Return a DocBin of one Doc behind its length, so that it can be appended to a file."""
+    for key, value in record.fields.items():
+        if key not in (record.text_key, "ents"):
+            doc.user_data.setdefault(key, value)
+    doc.user_data.pop(_TRANSFORMER_OUTPUT, None)
+    data = DocBin(docs=[doc], store_user_data=True).to_bytes()
+    return len(data).to_bytes(_LENGTH_BYTES, "big") + data
+
+
+def write_docbin(encoded: Path, target: Path, shard_size: int | None) -> None:
+    """Join Docs from `encode_doc` into one DocBin, or a folder of them with `shard_size` each."""
+    singles = _read_encoded(encoded)
+    if shard_size is None:
+        _save(_join(singles), target)
+        return
+    target.mkdir()
+    number = 0
+    while len(shard := _join(islice(singles, shard_size))):
+        _save(shard, target / f"shard-{number:08d}.spacy")
+        number += 1
+
+
+def check_replaceable(output: Path, sharded: bool) -> None:
+    """Refuse, before any work is done, an output that is not ours to replace."""
+    if not output.exists():
+        return
+    if sharded:
+        if output.is_dir() and all(_SHARD_NAME.fullmatch(name) for name in os.listdir(output)):
+            return
+        raise InputError(f"{output} exists, and is not a folder of shards. Choose another output.")
+    if not output.is_file():
+        raise InputError(f"{output} exists, and is not a regular file. Choose another output.")
+
+
+def _read_encoded(path: Path) -> Iterator[DocBin]:
+    with path.open("rb") as file:
+        while length := file.read(_LENGTH_BYTES):
+            yield DocBin(store_user_data=True).from_bytes(file.read(int.from_bytes(length, "big")))
+
+
+def _join(singles: Iterator[DocBin]) -> DocBin:
+    joined = DocBin(store_user_data=True)
+    for single in singles:
+        joined.merge(single)
+    return joined
+
+
+def _save(docbin: DocBin, path: Path) -> None:
+    try:
+        data = docbin.to_bytes()
+    except ValueError as error:
+        raise InputError(
+            f"{len(docbin):,} documents are too many for one DocBin. Run the command again "
+            "with a smaller --shard-size: the tagging is kept."
+        ) from error
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())

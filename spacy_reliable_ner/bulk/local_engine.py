@@ -1,0 +1,69 @@
+"""Running a task over chunks on this machine."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+from ..errors import InputError
+from .chunks import Chunk
+
+_worker_task: Callable[[Chunk], Any]
+
+
+class LocalEngine:
+    reads_in_this_process = True
+
+    def __init__(self, process_count: int) -> None:
+        self._process_count = process_count
+
+    def map(
+        self, task: Callable[[Chunk], Any], read: Callable[[], Iterator[Chunk]]
+    ) -> Generator[Any, None, None]:
+        """Yield the task's result for each chunk, in order, reading only a little ahead."""
+        if self._process_count == 1:
+            yield from map(task, read())
+            return
+        # Unlike fork, spawn is safe after CUDA or threads have started, and works everywhere.
+        context = multiprocessing.get_context("spawn")
+        pool = ProcessPoolExecutor(self._process_count, context, _start_worker, (task,))
+        running: deque[Future] = deque()
+        try:
+            for chunk in read():
+                running.append(pool.submit(_run, chunk))
+                while running and (running[0].done() or len(running) > 2 * self._process_count):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except BrokenProcessPool as error:
+            raise InputError(
+                "A worker process died. If memory ran out, lower --n-process."
+            ) from error
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(task: Callable[[Chunk], Any]) -> None:
+    global _worker_task
+    _worker_task = task
+    sys.stdout = sys.stderr  # Standard output may be carrying the rows.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A worker would otherwise wait for ever, holding its model, after the parent is killed."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _run(chunk: Chunk) -> Any:
+    return _worker_task(chunk)

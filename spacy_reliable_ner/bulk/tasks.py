@@ -1,0 +1,156 @@
+"""What a worker does with a chunk: index it, or tag it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import InputError
+from .chunks import Chunk
+from .formats import encode_doc, encode_row
+from .records import BadRecord, Record
+
+Indexes = dict[str, Any]  # a CorpusIndex for each reliable_ner component, by name
+
+
+@dataclass(frozen=True)
+class TaggedChunk:
+    digest: str
+    output: bytes
+    record_count: int
+    entity_count: int
+    bad_records: list[BadRecord]
+
+
+class _Task:
+    """A picklable function of a chunk. Each worker's copy loads the pipeline at its first call."""
+
+    def __init__(self, load: Callable[[], Language]) -> None:
+        self._load = load
+
+    @cached_property
+    def _nlp(self) -> Language:
+        return self._load()
+
+    def _taggers(self, needed_by: str | None) -> dict[str, Any]:
+        nlp = self._nlp
+        taggers = {
+            name: component
+            for name, component in nlp.pipeline
+            if nlp.get_pipe_meta(name).factory == "reliable_ner"
+        }
+        if needed_by and not taggers:
+            raise InputError(
+                f"{needed_by} needs a reliable_ner component, but the pipeline has "
+                f"{', '.join(nlp.pipe_names) or 'no components'}. Leave the option out."
+            )
+        return taggers
+
+    def _process(
+        self, records: list[Record | BadRecord], disable: list[str]
+    ) -> list[Doc | BadRecord]:
+        """Run the pipeline on the records together or, if it raises, on each one alone."""
+        nlp = self._nlp
+        results = [
+            _attempt(record, record.make_doc, nlp) if isinstance(record, Record) else record
+            for record in records
+        ]
+        positions = [i for i, result in enumerate(results) if isinstance(result, Doc)]
+        try:
+            docs = nlp.pipe([results[i] for i in positions], disable=disable)
+            for i, doc in zip(positions, docs, strict=True):
+                results[i] = doc
+        except InputError:
+            raise
+        except Exception:
+
+            def alone(record: Any) -> Doc:
+                # A new Doc, because the failed run may have left entities on the first one.
+                [doc] = nlp.pipe([record.make_doc(nlp)], disable=disable)
+                return doc
+
+            for i in positions:
+                results[i] = _attempt(records[i], alone, records[i])
+        return results
+
+
+class IndexTask(_Task):
+    """Build the chunk's shard of the collection's index."""
+
+    def __call__(self, chunk: Chunk) -> Indexes:
+        taggers = self._taggers("--collection")
+        names = self._nlp.pipe_names
+        shards = {}
+        with _one_thread(), self._nlp.memory_zone():
+            for name, tagger in taggers.items():
+                # Earlier components may set the sentences and lemmas that the index needs.
+                results = self._process(chunk.records, [*names[names.index(name) :], *taggers])
+                # The tagging pass meets the same bad records, and reports them.
+                shards[name] = tagger.build_index(d for d in results if isinstance(d, Doc))
+        return shards
+
+
+class TagTask(_Task):
+    """Tag the chunk and encode it for the output."""
+
+    def __init__(
+        self, load: Callable[[], Language], indexes: Indexes, *, evidence: bool, docbin: bool
+    ) -> None:
+        super().__init__(load)
+        self._indexes = indexes
+        self._evidence = evidence
+        self._docbin = docbin
+
+    def __call__(self, chunk: Chunk) -> TaggedChunk:
+        taggers = self._taggers("--evidence" if self._evidence else None)
+        output: list[bytes] = []
+        bad_records = []
+        entity_count = 0
+        with _one_thread(), ExitStack() as stack:
+            for name, tagger in taggers.items():
+                tagger.record_evidence = self._evidence
+                if name in self._indexes:
+                    stack.enter_context(tagger.use_corpus(self._indexes[name]))
+            stack.enter_context(self._nlp.memory_zone())
+            for record, doc in zip(chunk.records, self._process(chunk.records, []), strict=True):
+                if isinstance(doc, BadRecord):
+                    bad_records.append(doc)
+                elif isinstance(data := _attempt(record, self._encode, record, doc), BadRecord):
+                    bad_records.append(data)
+                else:
+                    output.append(data)
+                    entity_count += len(doc.ents)
+        return TaggedChunk(chunk.digest, b"".join(output), len(output), entity_count, bad_records)
+
+    def _encode(self, record: Record, doc: Doc) -> bytes:
+        return encode_doc(record, doc) if self._docbin else encode_row(record, doc, self._evidence)
+
+
+def _attempt(record: Record | BadRecord, step: Callable[..., Any], *arguments: Any) -> Any:
+    """Return the step's result, or a BadRecord if it raises. An InputError stops the whole job."""
+    try:
+        return step(*arguments)
+    except InputError:
+        raise
+    except Exception as error:
+        message = " ".join(str(error).split())[:500]
+        return BadRecord(record.location, f"cannot be tagged ({type(error).__name__}: {message})")
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums depend on how they are shared among threads, and the workers already use the cores."""
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)

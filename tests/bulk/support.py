@@ -1,0 +1,92 @@
+"""What the tests of `reliable-ner tag` share."""
+
+import json
+import random
+import re
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
+
+import spacy
+import typer
+from spacy.util import import_file
+from typer.testing import CliRunner
+
+from spacy_reliable_ner.bulk import journal
+from spacy_reliable_ner.cli.tag import tag_command
+
+TROUBLES = Path(__file__).with_name("troubles.py")
+NAMES = {"Ada Byron": "PER", "Zoë": "PER", "Oslo": "LOC"}
+
+app = typer.Typer(pretty_exceptions_enable=False)
+app.command()(tag_command)
+
+
+def tag(*arguments, stdin=None):
+    arguments = [*map(str, arguments), "--code", str(TROUBLES)]
+    return CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
+
+
+def save_ruler(folder):
+    """Save a pipeline that finds NAMES. It logs its loads in `folder`, and looks there for cues."""
+    import_file("troubles", TROUBLES)
+    nlp = spacy.blank("en", config={"nlp": {"batch_size": 4}})
+    patterns = [{"label": label, "pattern": name} for name, label in NAMES.items()]
+    nlp.add_pipe("entity_ruler").add_patterns(patterns)
+    nlp.add_pipe("troubles", config={"folder": str(folder)})
+    nlp.to_disk(folder / "ruler")
+    (folder / "loads").unlink()
+    return folder / "ruler"
+
+
+def make_rows(length):
+    generator = random.Random(0)
+    words = [*NAMES, "met", "😀", "in", "\n", "名", "\u2028"]
+    return [
+        {"id": i, "text": " ".join(generator.choices(words, k=i % 9)), "meta": {"page": [i]}}
+        for i in range(length)
+    ]
+
+
+def expected_row(row):
+    """The answer by regular expression, without spaCy."""
+    ents = [
+        {"start": m.start(), "end": m.end(), "label": NAMES[m[0]], "text": m[0], "confidence": None}
+        for m in re.finditer("|".join(NAMES), row["text"])
+    ]
+    return {**row, "ents": ents}
+
+
+def to_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def write_rows(path, rows):
+    path.write_text(to_lines(rows))
+    return path
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+class Stop(BaseException):
+    pass
+
+
+def stop_in_write(number, *arguments, stdin=None):
+    """Run a job that ends half-way through a write. Return whether it got as far as that one."""
+    append, writes = journal._append, count()
+
+    def failing(path, data):
+        if next(writes) < number:
+            return append(path, data)
+        append(path, data[: len(data) // 2])
+        raise Stop
+
+    with patch.object(journal, "_append", failing):
+        try:
+            tag(*arguments, stdin=stdin)
+        except Stop:
+            return True
+    return False

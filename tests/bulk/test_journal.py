@@ -1,0 +1,122 @@
+"""Resuming: whenever a run stops, the next one must give the uninterrupted output."""
+
+import os
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from spacy_reliable_ner.bulk import journal
+from spacy_reliable_ner.errors import InputError
+from tests.bulk.support import (
+    TROUBLES,
+    expected_row,
+    make_rows,
+    read_rows,
+    save_ruler,
+    stop_in_write,
+    tag,
+    to_lines,
+    write_rows,
+)
+
+ROWS = [*make_rows(5), {"text": "RAISE"}, *make_rows(9)[5:]]
+EXPECTED = [expected_row(row) for row in ROWS if row["text"] != "RAISE"]
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_rows(tmp_path / "in.jsonl", ROWS)
+    return [save_ruler(tmp_path), "in.jsonl", "out.jsonl", "--chunk-size", "40"]
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.spacy"])
+def test_a_stop_in_any_write_loses_and_repeats_nothing(job, output):
+    job[2] = output
+    summary = tag(*job).stderr.splitlines()[-1]
+    whole = Path(output).read_bytes()
+    for write in count():
+        Path(output).write_text("earlier")
+        if not stop_in_write(write, *job):
+            break
+        assert Path(output).read_text() == "earlier"
+        result = tag(*job)
+        assert Path(output).read_bytes() == whole
+        assert result.exit_code == 3 and result.stderr.splitlines()[-1] == summary
+        assert result.stderr.count("in.jsonl, line 6") == 1
+        assert ("Resuming" in result.stderr) == (write >= 3)  # The first chunk takes three.
+        assert not Path(f"{output}.unfinished").exists()
+    assert write >= 5
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
+def test_a_killed_process_is_resumed(job, tmp_path):
+    rows = [*make_rows(20), {"text": "DIE in Oslo"}, *make_rows(5)]
+    write_rows(tmp_path / "in.jsonl", rows)
+    (tmp_path / "armed").touch()
+    program = "from tests.bulk.support import app; app()"
+    killed = subprocess.run(
+        [sys.executable, "-c", program, *job, "--code", TROUBLES],
+        env={**os.environ, "PYTHONPATH": str(TROUBLES.parents[2])},
+    )
+    assert killed.returncode == -9 and not Path("out.jsonl").exists()
+    with open("out.jsonl.unfinished/output", "a") as file:
+        file.write('{"id": 20, "te')
+    assert "Resuming after" in tag(*job).stderr
+    assert read_rows(tmp_path / "out.jsonl") == list(map(expected_row, rows))
+
+
+def replace_in(path, old, new):
+    path, times = Path(path), os.stat(path)
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda job: replace_in("in.jsonl", '"id": 8', '"id": 9'), "the input changed"),
+        (lambda job: replace_in(job[0] / "entity_ruler/patterns.jsonl", "LOC", "GPE"), "the model"),
+        (lambda job: job.extend(["--chunk-size", "41"]), "--chunk-size changed"),
+        (lambda job: job.extend(["--encoding", "latin-1"]), "--encoding changed"),
+        (lambda job: os.truncate("out.jsonl.unfinished/output", 5), "cut short"),
+        (lambda job: os.truncate("out.jsonl.unfinished/progress.json", 5), "damaged"),
+    ],
+)
+def test_a_changed_job_is_refused_until_restarted(job, tmp_path, change, cause):
+    assert stop_in_write(3, *job)
+    change(job)
+    with pytest.raises(InputError, match=f"{cause}.*--restart"):
+        tag(*job)
+    assert not Path("out.jsonl").exists()
+    assert "Resuming" not in tag(*job, "--restart").stderr
+    assert [row["text"] for row in read_rows(tmp_path / "out.jsonl")] == [
+        row["text"] for row in EXPECTED
+    ]
+
+
+def test_standard_input_resumes_if_it_begins_the_same(job, tmp_path):
+    job[1] = "-"
+    assert stop_in_write(3, *job, stdin=to_lines(ROWS))
+    for other in (ROWS[1:], []):
+        with pytest.raises(InputError, match="the input changed"):
+            tag(*job, stdin=to_lines(other))
+    assert "Resuming" in tag(*job, stdin=to_lines(ROWS)).stderr
+    assert read_rows(tmp_path / "out.jsonl") == EXPECTED
+
+
+def test_two_runs_cannot_share_an_output(job, tmp_path):
+    with journal.open_journal(tmp_path / "out.jsonl"), pytest.raises(InputError, match="Another"):
+        tag(*job)
+
+
+def test_a_folder_that_is_not_a_journal_is_left_alone(job):
+    Path("out.jsonl.unfinished").mkdir()
+    Path("out.jsonl.unfinished/mine").touch()
+    with pytest.raises(InputError, match="in the way"):
+        tag(*job)
+    assert os.listdir("out.jsonl.unfinished") == ["mine"]
