@@ -5,6 +5,13 @@ import sys
 import typer
 
 from ..errors import InputError
+from .calibrate import calibrate_command
+from .convert import convert_command
+from .evaluate import evaluate_command
+from .explain import explain_command
+from .init_config import init_config_command
+from .tag import tag_command
+from .vectors import vectors_command
 
 app = typer.Typer(
     help="Prepare data for, run and inspect the reliable_ner name tagger.",
@@ -13,11 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+app.command("convert")(convert_command)
+app.command("vectors")(vectors_command)
+app.command("init-config")(init_config_command)
+app.command("calibrate")(calibrate_command)
+app.command("evaluate")(evaluate_command)
+app.command("tag")(tag_command)
+app.command("explain")(explain_command)
 
 
 def main() -> None:

@@ -1,0 +1,56 @@
+"""The corpus reader for `spacy train`, which keeps documents whole."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from spacy import attrs, registry
+from spacy.language import Language
+from spacy.tokens import Doc, DocBin
+from spacy.training import Example
+
+from ..errors import InputError
+
+
+@registry.readers("spacy_reliable_ner.Corpus.v1")
+def create_reader(
+    path: str | Path | None,
+    gold_segmentation: bool = False,
+    limit: int = 0,
+    augmenter: Callable | None = None,
+) -> Callable[[Language], Iterator[Example]]:
+    """Read a .spacy file, or a folder of them.
+
+    gold_segmentation: keep the annotated tokens and sentences, as the papers do,
+        instead of starting from the raw text.
+    limit: read only this many documents, if not 0.
+    """
+
+    def read(nlp: Language) -> Iterator[Example]:
+        for reference in islice(_references(path, nlp), limit or None):
+            predicted = _segmented(reference) if gold_segmentation else nlp.make_doc(reference.text)
+            example = Example(predicted, reference)
+            yield from augmenter(nlp, example) if augmenter else (example,)
+
+    return read
+
+
+def _references(path: str | Path | None, nlp: Language) -> Iterator[Doc]:
+    remedy = "Pass --paths.train and --paths.dev a .spacy file made by `reliable-ner convert`."
+    if path is None:
+        raise InputError(f"No corpus path is set. {remedy}")
+    files = sorted(Path(path).rglob("*.spacy")) if Path(path).is_dir() else [Path(path)]
+    if not files:
+        raise InputError(f"There is no .spacy file in {path}. {remedy}")
+    for file in files:
+        try:
+            docs = DocBin().from_disk(file)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the corpus {file}. {remedy} ({error})") from error
+        yield from filter(len, docs.get_docs(nlp.vocab))
+
+
+def _segmented(reference: Doc) -> Doc:
+    spaces = reference.to_array(attrs.SPACY).astype(bool).tolist()
+    doc = Doc(reference.vocab, words=[token.text for token in reference], spaces=spaces)
+    return doc.from_array([attrs.SENT_START], reference.to_array([attrs.SENT_START]))

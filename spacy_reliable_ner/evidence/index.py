@@ -1,0 +1,197 @@
+"""The corpus index: from a match key to a bounded number of mentions in each topic cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..features.annotations import expand
+from ..storage import read_file, write_file
+
+MENTIONS_PER_DOCUMENT = 2
+
+MENTION = np.dtype(
+    [
+        ("key", "<u8"),
+        ("priority", "<u8"),  # a hash of the document and the place in it; lower is kept first
+        ("document", "<u8"),  # its fingerprint
+        ("cluster", "<i4"),
+        ("passage", "<i4"),
+        ("token", "<i4"),  # within the passage
+        ("start", "<i4"),  # characters within the passage
+        ("end", "<i4"),
+    ]
+)
+
+
+class Passage(NamedTuple):
+    """A sentence, or one window of an overlong sentence."""
+
+    text: str
+    doc_id: str
+    offsets: bytes  # little-endian int32 pairs: each token's start and end in the text
+
+    def words(self) -> list[str]:
+        offsets, text = iter(np.frombuffer(self.offsets, "<i4").tolist()), self.text
+        return [text[start:end] for start, end in zip(offsets, offsets, strict=True)]
+
+
+class Scheme(NamedTuple):
+    """What decides the mentions that an index holds."""
+
+    match: str
+    topics: str  # the topic model's fingerprint
+    per_cluster: int
+    cap: int
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CorpusIndex:
+    """Mentions from a collection, for `ReliableNER.use_corpus`. Make one with
+    `ReliableNER.build_index`. It never changes, and `len` gives its number of mentions.
+
+    Which mentions are kept is decided by a hash, so the result does not depend on the
+    order of the documents or on how they were divided among merged indexes.
+    """
+
+    _scheme: Scheme
+    _mentions: np.ndarray  # MENTION records, sorted by key and then priority
+    _passages: list[Passage]
+    _states: np.ndarray | None = None  # (mentions, width)
+    _stamp: str = ""  # identifies the weights that encoded the states
+
+    def __post_init__(self) -> None:
+        # A binary search of the strided field would copy it on every lookup.
+        object.__setattr__(self, "_keys", np.ascontiguousarray(self._mentions["key"]))
+
+    def __len__(self) -> int:
+        return len(self._mentions)
+
+    def __repr__(self) -> str:
+        return f"<CorpusIndex of {len(self)} mentions in {len(self._passages)} sentences>"
+
+    def merge(self, other: "CorpusIndex") -> "CorpusIndex":
+        """An index of both collections, within the cap."""
+        return combine([self, other])
+
+    def to_disk(self, path: str | Path) -> None:
+        """Write one file. It contains sentences of the collection."""
+        write_file(Path(path), "index", index_to_dict(self))
+
+    @classmethod
+    def from_disk(cls, path: str | Path) -> "CorpusIndex":
+        return index_from_dict(read_file(Path(path), "index"))
+
+
+def empty_index(scheme: Scheme) -> CorpusIndex:
+    return CorpusIndex(scheme, np.zeros(0, dtype=MENTION), [])
+
+
+def check_scheme(index: CorpusIndex, scheme: Scheme) -> None:
+    if index._scheme.match != scheme.match:
+        raise InputError(
+            f'The index was built with match = "{index._scheme.match}", not "{scheme.match}". '
+            "Set match back, or build the index again with this pipeline."
+        )
+    if index._scheme.topics != scheme.topics:
+        raise InputError(
+            "The index was built by a pipeline with other weights and another topic model, so "
+            "its clusters mean nothing here. Build it again with this pipeline's build_index."
+        )
+
+
+def combine(indexes: Sequence[CorpusIndex], cap: int | None = None) -> CorpusIndex:
+    """Join indexes, and keep each mention once and the first by priority within the limits.
+
+    The states are kept if the same weights encoded them all. Otherwise the result has
+    none, and is encoded when it is first used.
+    """
+    scheme = indexes[0]._scheme
+    for index in indexes:
+        check_scheme(index, scheme)
+    if cap is not None:
+        scheme = scheme._replace(cap=cap)
+    parts = [index for index in indexes if len(index)]
+    if not parts:
+        return empty_index(scheme)
+    mentions = np.concatenate([part._mentions for part in parts])
+    firsts = np.cumsum([0] + [len(part._passages) for part in parts[:-1]], dtype=np.int32)
+    mentions["passage"] += np.repeat(firsts, list(map(len, parts)))
+
+    keep = np.lexsort((mentions["priority"], mentions["key"]))
+    keys, priorities = mentions["key"][keep], mentions["priority"][keep]
+    new_key = np.append(True, keys[1:] != keys[:-1])
+    distinct = new_key | np.append(True, priorities[1:] != priorities[:-1])
+    keep, key_numbers = keep[distinct], np.cumsum(new_key)[distinct]
+    cells = key_numbers * (mentions["cluster"].max() + 1) + mentions["cluster"][keep]
+    by_cell = np.argsort(cells, kind="stable")
+    keep = keep[np.sort(by_cell[_places(cells[by_cell]) < scheme.per_cluster])]
+    if len(keep) > scheme.cap:
+        keep = keep[np.sort(np.argsort(mentions["priority"][keep], kind="stable")[: scheme.cap])]
+
+    mentions = mentions[keep]
+    used, mentions["passage"] = np.unique(mentions["passage"], return_inverse=True)
+    passages = [passage for part in parts for passage in part._passages]
+    joined = CorpusIndex(scheme, mentions, [passages[n] for n in used.tolist()])
+    states = [part._states for part in parts if part._states is not None]
+    if len(states) < len(parts) or len({part._stamp for part in parts}) > 1:
+        return joined
+    return replace(joined, _states=np.concatenate(states)[keep], _stamp=parts[0]._stamp)
+
+
+def look_up(
+    index: CorpusIndex,
+    keys: np.ndarray,
+    documents: np.ndarray,
+    topic_places: np.ndarray,
+    *,
+    limit: int,
+    other_topics: bool,
+) -> np.ndarray:
+    """(queries, limit) mentions of each key from other documents, padded with -1.
+
+    Mentions in the query's own cluster come first, then with `other_topics` those of
+    the clusters nearest to its document. topic_places: (queries, topics).
+    """
+    sorted_keys = index._keys  # type: ignore[attr-defined]
+    query, rows = expand(
+        np.searchsorted(sorted_keys, keys), np.searchsorted(sorted_keys, keys, "right")
+    )
+    places = topic_places[query, index._mentions["cluster"][rows]]
+    usable = (index._mentions["document"][rows] != documents[query]) & (
+        other_topics | (places == 0)
+    )
+    query, rows, places = query[usable], rows[usable], places[usable]
+    rows = rows[np.argsort(query * topic_places.shape[1] + places, kind="stable")]
+    slots = _places(query)
+    found = np.full((len(keys), limit), -1)
+    found[query[slots < limit], slots[slots < limit]] = rows[slots < limit]
+    return found
+
+
+def index_to_dict(index: CorpusIndex) -> dict[str, Any]:
+    return {
+        "scheme": index._scheme._asdict(),
+        "mentions": index._mentions.tobytes(),
+        "passages": index._passages,
+        "states": index._states,
+        "stamp": index._stamp,
+    }
+
+
+def index_from_dict(data: dict[str, Any]) -> CorpusIndex:
+    return CorpusIndex(
+        Scheme(**data["scheme"]),
+        np.frombuffer(data["mentions"], dtype=MENTION),
+        [Passage(*passage) for passage in data["passages"]],
+        None if data["states"] is None else data["states"].copy(),
+        data["stamp"],
+    )
+
+
+def _places(values: np.ndarray) -> np.ndarray:
+    """Each element's place among its equals in a sorted array."""
+    return np.arange(len(values)) - np.searchsorted(values, values)

@@ -1,0 +1,112 @@
+"""Making a corpus index: first choose its mentions, then encode those that were kept."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from ..features.chunks import make_chunks
+from ..features.sentences import Windows
+from ..features.tokens import Tokens
+from ..features.words import WordFeatures
+from ..nn.inputs import move
+from ..nn.tagger import Tagger
+from .document import Groups
+from .index import (
+    MENTION,
+    MENTIONS_PER_DOCUMENT,
+    CorpusIndex,
+    Passage,
+    Scheme,
+    combine,
+    empty_index,
+)
+
+_MIN_PENDING = 50_000
+
+
+def choose_mentions(
+    tokens: Tokens, windows: Windows, groups: Groups, clusters: np.ndarray, scheme: Scheme
+) -> CorpusIndex:
+    """A batch's candidates, unsorted: only `combine` may read the result."""
+    nth = np.arange(len(groups.mention_tokens)) - groups.starts[groups.mention_group]
+    chosen = groups.mention_tokens[nth < MENTIONS_PER_DOCUMENT]
+    nth = nth[nth < MENTIONS_PER_DOCUMENT].astype(np.uint64)
+    docs, window = tokens.doc_of[chosen], windows.of_tokens(chosen)
+    first = windows.starts[window]
+    place = (chosen - tokens.doc_starts[docs]).astype(np.uint64)
+
+    mentions = np.zeros(len(chosen), dtype=MENTION)
+    mentions["key"] = tokens.keys[chosen]
+    mentions["document"] = tokens.fingerprints[docs]
+    # A document's first mention of a word outranks any document's second.
+    mentions["priority"] = nth << 62 | _mix(mentions["document"] + place) >> 2
+    mentions["cluster"] = clusters[docs]
+    used, mentions["passage"] = np.unique(window, return_inverse=True)
+    mentions["token"] = chosen - first
+    mentions["start"] = tokens.char_starts[chosen] - tokens.char_starts[first]
+    mentions["end"] = tokens.char_ends[chosen] - tokens.char_starts[first]
+
+    offsets = np.stack([tokens.char_starts, tokens.char_ends], axis=1).astype("<i4")
+    doc_ids = [tokens.doc_id(doc) for doc in range(len(tokens.texts))]
+    passages = []
+    for start, end in zip(windows.starts[used].tolist(), windows.ends[used].tolist(), strict=True):
+        doc, origin = tokens.doc_of[start], offsets[start, 0]
+        text = tokens.texts[doc][origin : offsets[end - 1, 1]]
+        passages.append(Passage(text, doc_ids[doc], (offsets[start:end] - origin).tobytes()))
+    return CorpusIndex(scheme, mentions, passages)
+
+
+def collect(candidates: Iterable[CorpusIndex], scheme: Scheme) -> CorpusIndex:
+    """Combine a stream in bounded memory. Waiting until as many mentions are pending as
+    are kept makes the total time about linear."""
+    parts, pending = [empty_index(scheme)], 0
+    for part in candidates:
+        parts.append(part)
+        pending += len(part)
+        if pending > max(len(parts[0]), _MIN_PENDING):
+            parts, pending = [combine(parts)], 0
+    return combine(parts)
+
+
+@torch.no_grad()
+def encode(
+    index: CorpusIndex,
+    network: Tagger,
+    features: WordFeatures,
+    *,
+    stamp: str,
+    as_unseen: bool,
+    budget: int,
+) -> CorpusIndex:
+    """The index with its states computed from its passages."""
+    assert network.upper is not None
+    states = np.zeros((len(index), network.upper.width), dtype=np.float32)
+    bounds = np.cumsum([0] + [len(passage.offsets) // 8 for passage in index._passages])
+    places = bounds[index._mentions["passage"]] + index._mentions["token"]
+    order = np.argsort(places)
+    places = places[order]
+    cuts = np.unique(np.searchsorted(bounds, [*range(0, bounds[-1], budget), bounds[-1]]))
+    for first, stop in zip(cuts, cuts[1:], strict=False):
+        numbers: dict[str, int] = {}
+        word_ids = [
+            numbers.setdefault(word, len(numbers))
+            for passage in index._passages[first:stop]
+            for word in passage.words()
+        ]
+        own = bounds[first : stop + 1] - bounds[first]
+        words = features(list(numbers), as_unseen=as_unseen)
+        windows = Windows(own[:-1], own[1:], own)
+        (chunk,) = make_chunks(np.array(word_ids), windows, len(word_ids), lambda _: words)  # noqa: B023
+        low, high = np.searchsorted(places, bounds[[first, stop]])
+        rows = torch.as_tensor(places[low:high] - bounds[first], device=network.device)
+        states[order[low:high]] = network.describe(move(chunk, network.device))[rows].cpu().numpy()
+    return replace(index, _states=states, _stamp=stamp)
+
+
+def _mix(values: np.ndarray) -> np.ndarray:
+    """The finaliser of the SplitMix64 generator."""
+    values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> 31

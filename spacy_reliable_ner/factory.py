@@ -1,0 +1,50 @@
+"""Registers `reliable_ner` with spaCy."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+
+from spacy.language import Language
+from thinc.api import Model
+
+from .component import ReliableNER
+from .evidence.records import register_extensions
+from .options import Options
+
+register_extensions()
+
+
+@Language.factory(
+    "reliable_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config={
+        "model": {"@architectures": "spacy_reliable_ner.Tagger.v1"},
+        "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+        **asdict(Options()),
+    },
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_reliable_ner(
+    nlp: Language,
+    name: str,
+    model: Model,
+    scorer: Callable | None,
+    threshold: float,
+    record_evidence: bool,
+    save_sentences: bool,
+    match: str,
+    topics: int,
+    other_topics: bool,
+    max_index_mentions: int,
+    token_budget: int,
+    first_phase_epochs: int,
+    first_phase_steps: int,
+    leave_out: bool,
+    name_dropout: float,
+    case_augmentation: float,
+    reference_sentences: float,
+    average_decay: float,
+    learn_rate_scale: float,
+) -> ReliableNER:
+    arguments = locals()
+    options = Options(**{key: arguments[key] for key in asdict(Options())})
+    return ReliableNER(nlp.vocab, model, name, options=options, scorer=scorer)

@@ -1,0 +1,63 @@
+"""Words as windows of character ids, and as spelling features."""
+
+import numpy as np
+
+from ..nn.inputs import CHAR_ROWS
+from .annotations import expand
+
+MAX_CHARS = 24  # a longer word keeps its first and last twelve
+_PAD, _WORD_START, _WORD_END = "\0", "\1", "\2"
+_OWN_ROWS = 1328  # Latin, Greek and Cyrillic characters each have a row; the rest share rows
+
+_LOWER, _UPPER, _DIGIT, _CASELESS, _HYPHEN = 1, 2, 4, 8, 16
+
+
+def _kind(character: str) -> int:
+    return (
+        _LOWER * character.islower()
+        | _UPPER * character.isupper()
+        | _DIGIT * character.isdigit()
+        | _CASELESS * (character.isalpha() and character.lower() == character.upper())
+        | _HYPHEN * (character == "-")
+    )
+
+
+_KINDS = np.array([_kind(chr(point)) for point in range(_OWN_ROWS)], dtype=np.uint8)
+
+
+class Characters:
+    """The characters of one or more words, end to end, each between two markers."""
+
+    def __init__(self, words: list[str], window: int) -> None:
+        half = MAX_CHARS // 2
+        clipped = [w if len(w) <= MAX_CHARS else w[:half] + w[-half:] for w in words]
+        gap = _WORD_END + _PAD * max(window - 2, 0)
+        text = _WORD_START + (gap + _WORD_START).join(clipped) + gap
+        self.points = np.frombuffer(text.encode("utf-32-le"), dtype="<u4").astype(np.int64)
+        self.lengths = np.fromiter(map(len, clipped), dtype=np.int64, count=len(words))
+        strides = self.lengths + 1 + len(gap)
+        self.starts = np.cumsum(strides) - strides
+        self.window = window
+
+    def windows(self) -> tuple[np.ndarray, np.ndarray]:
+        """A window from the start marker and from each character, and each word's first."""
+        shared = _OWN_ROWS + self.points % (CHAR_ROWS - _OWN_ROWS)
+        ids = np.where(self.points < _OWN_ROWS, self.points, shared)
+        counts = self.lengths + 1
+        _, firsts = expand(self.starts, self.starts + counts)
+        return ids[firsts[:, None] + np.arange(self.window)], np.cumsum(counts) - counts
+
+    def shapes(self) -> np.ndarray:
+        """(words, 7) booleans: capital first, capital later, any lower case, any digit,
+        any letter of a caseless script, any hyphen, and no letter or digit at all."""
+        kinds = _KINDS[np.minimum(self.points, _OWN_ROWS - 1)]
+        rare = np.flatnonzero(self.points >= _OWN_ROWS)
+        points, inverse = np.unique(self.points[rare], return_inverse=True)
+        kinds[rare] = np.array([_kind(chr(point)) for point in points.tolist()], np.uint8)[inverse]
+        first = kinds[self.starts + 1]
+        kinds[self.starts + 1] = 0
+        later = np.bitwise_or.reduceat(kinds, self.starts)
+        every = first | later
+        columns = [first & _UPPER, later & _UPPER]
+        columns += [every & kind for kind in (_LOWER, _DIGIT, _CASELESS, _HYPHEN)]
+        return np.stack([*columns, every | _HYPHEN == _HYPHEN], axis=1).astype(bool)

@@ -1,0 +1,149 @@
+"""How often, and with which tags, each word occurs in the training data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .annotations import UNKNOWN
+from .tokens import Tokens
+
+# A word is common if training has it this often, and rarely in a name.
+COMMON_COUNT, COMMON_NAME_SHARE = 10, 0.05
+# Counting stops here, so that an endless training stream cannot exhaust memory.
+MAX_FORMS, MAX_ENTRIES = 1_000_000, 20_000_000
+_LOWER_MARK = " "
+
+
+def lower_form(word: str) -> str:
+    """The form under which all the casings of a word are counted together."""
+    return _LOWER_MARK + word.lower()
+
+
+class Lexicon:
+    """Tag counts by form. Row 0 stands for every unknown form, and stays zero.
+
+    Each training document's own share is kept, so that it can be left out when the
+    document is trained on, and replaced if the document comes back relabelled.
+    """
+
+    def __init__(self, tags: int) -> None:
+        self.rows: dict[str, int] = {}
+        self.counts = np.zeros((1, tags), dtype=np.int32)
+        self.table_rows = np.zeros(1, dtype=np.int32)  # each form's row in the trained table
+        self.shares: dict[int, np.ndarray | None] = {}  # by fingerprint: (row, tag, count) rows
+        self.entries = 0
+
+    def find(self, forms: list[str]) -> np.ndarray:
+        get = self.rows.get
+        return np.array([get(form, 0) for form in forms], dtype=np.int64)
+
+    def add_tags(self, tags: int) -> None:
+        self.counts = np.pad(self.counts, ((0, 0), (0, tags - self.counts.shape[1])))
+
+    def observe(self, tokens: Tokens, tags: np.ndarray) -> None:
+        """Count a batch of training documents, each only once however often it comes."""
+        for fingerprint, share in self._shares_of(tokens, tags):
+            rows, columns, counts = share.T
+            if fingerprint in self.shares:
+                old = self.shares[fingerprint]
+                if old is None:  # It was counted, but its share was not saved: assume the same.
+                    self.counts[rows, columns] -= np.minimum(counts, self.counts[rows, columns])
+                else:
+                    self.counts[old[:, 0], old[:, 1]] -= old[:, 2]
+            elif self.entries >= MAX_ENTRIES:
+                continue
+            else:
+                self.entries += len(share)
+            self.counts[rows, columns] += counts
+            self.shares[fingerprint] = share
+
+    def counts_without(self, rows: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
+        """(rows, tags) counts, each without the training document given beside it."""
+        counts = self.counts[rows]
+        for fingerprint in np.unique(fingerprints).tolist():
+            share = self.shares.get(fingerprint)
+            if share is None or not len(share):
+                continue
+            mine = np.flatnonzero(fingerprints == fingerprint)
+            forms, inverse = np.unique(share[:, 0], return_inverse=True)
+            own = np.zeros((len(forms), counts.shape[1]), dtype=np.int32)
+            own[inverse, share[:, 1]] = share[:, 2]
+            found = np.minimum(np.searchsorted(forms, rows[mine]), len(forms) - 1)
+            counts[mine] -= own[found] * (forms[found] == rows[mine])[:, None]
+        return counts
+
+    def allot_table_rows(self, words: list[str] | None, limit: int, min_count: int) -> None:
+        """Give free rows of the trained table to `words` (or to all), commonest first."""
+        used = int(self.table_rows.max())
+        if words is None:
+            forms = [form for form in self.rows if form.startswith(_LOWER_MARK)]
+        else:
+            forms = list(set(map(lower_form, words)))
+        rows = self.find(forms)
+        totals = self.counts[rows].sum(axis=1)
+        wanting = np.flatnonzero((totals >= min_count) & (self.table_rows[rows] == 0)).tolist()
+        chosen = sorted(wanting, key=lambda n: (-totals[n], forms[n]))[: max(limit - used, 0)]
+        self.table_rows[rows[chosen]] = used + 1 + np.arange(len(chosen))
+
+    def words(self) -> list[str]:
+        return [form for form in self.rows if not form.startswith(_LOWER_MARK)]
+
+    def to_dict(self, *, with_shares: bool) -> dict[str, Any]:
+        # Sorted, since the order of first appearance would spell out the training text.
+        forms = sorted(self.rows)
+        order = np.concatenate([[0], self.find(forms)])
+        renumbered = np.argsort(order).astype(np.int32)
+        shares: list[np.ndarray | None] = []
+        for fingerprint in sorted(self.shares):
+            share = self.shares[fingerprint] if with_shares else None
+            shares.append(share if share is None else np.c_[renumbered[share[:, 0]], share[:, 1:]])
+        rows, tags = np.nonzero(counts := self.counts[order])
+        return {
+            "forms": forms,
+            "tags": counts.shape[1],
+            "counts": np.stack([rows, tags, counts[rows, tags]], axis=1).astype(np.int32),
+            "table_rows": self.table_rows[order],
+            "fingerprints": sorted(self.shares),
+            "shares": shares,
+            "entries": self.entries,
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Lexicon":
+        lexicon = cls(data["tags"])
+        lexicon.rows = {form: row for row, form in enumerate(data["forms"], 1)}
+        lexicon.counts = np.zeros((len(lexicon.rows) + 1, data["tags"]), dtype=np.int32)
+        rows, tags, counts = data["counts"].T
+        lexicon.counts[rows, tags] = counts
+        lexicon.table_rows = data["table_rows"].copy()
+        lexicon.shares = dict(zip(data["fingerprints"], data["shares"], strict=True))
+        lexicon.entries = data["entries"]
+        return lexicon
+
+    def _shares_of(self, tokens: Tokens, tags: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        rows = np.stack([self._add(tokens.words), self._add(list(map(lower_form, tokens.words)))])
+        width = self.counts.shape[1]
+        for doc, fingerprint in enumerate(tokens.fingerprints.tolist()):
+            span = slice(tokens.doc_starts[doc], tokens.doc_starts[doc + 1])
+            known = tags[span] != UNKNOWN
+            cells = rows[:, tokens.word_ids[span][known]] * width + tags[span][known]
+            cells, counts = np.unique(cells[cells >= width], return_counts=True)
+            if len(cells):  # An unlabelled copy must not wipe out a labelled one.
+                yield fingerprint, np.c_[cells // width, cells % width, counts].astype(np.int32)
+
+    def _add(self, forms: list[str]) -> np.ndarray:
+        for form in forms:
+            if form not in self.rows and len(self.rows) < MAX_FORMS:
+                self.rows[form] = len(self.rows) + 1
+        if len(self.rows) >= len(self.counts):
+            room = len(self.rows) * 5 // 4 + 1 - len(self.counts)
+            self.counts = np.pad(self.counts, ((0, room), (0, 0)))
+            self.table_rows = np.pad(self.table_rows, (0, room))
+        return self.find(forms)
+
+
+def is_common(counts: np.ndarray) -> np.ndarray:
+    """Which of (words, tags) counts belong to words that need no evidence."""
+    totals = counts.sum(axis=1)
+    return (totals >= COMMON_COUNT) & (totals - counts[:, 0] < COMMON_NAME_SHARE * totals)

@@ -1,0 +1,101 @@
+"""Looking words up in spaCy's vectors, and estimating how often each was seen."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.strings import get_string_id
+from spacy.vectors import Vectors
+from thinc.api import get_array_module
+from thinc.backends import get_array_ops
+
+# With no true counts, Zipf's law estimates one: this number over the word's rank.
+ZIPF_TOP_COUNT = 2e7
+# A pruned table lends a rare word its neighbour's vector, which is trusted ten times less.
+BORROWED_DISCOUNT, BORROWED_MAX_COUNT = 10, 99
+
+
+class Found(NamedTuple):
+    vectors: Any  # (words, width), on the table's device
+    counts: np.ndarray  # (words,) occurrences in the vectors' corpus; 0 for no vector
+    features: np.ndarray  # (words, 5) see `VectorTable.find`
+
+
+class Counts(NamedTuple):
+    """True counts, by the sorted hashes of the words."""
+
+    keys: np.ndarray
+    values: np.ndarray
+
+
+def search(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of `wanted` is among the sorted, non-empty `keys`, and whether it is there."""
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return places, keys[places] == wanted
+
+
+class VectorTable:
+    """A read-only view of `vocab.vectors`."""
+
+    def __init__(self, vectors: Vectors) -> None:
+        self.vectors = vectors
+        self._state = _state_of(vectors)
+        self.width = int(vectors.shape[1]) if vectors.size else 0
+        self.floret = vectors.mode == "floret"
+        size = len(vectors.key2row)
+        keys = np.fromiter(vectors.key2row, dtype=np.uint64, count=size)
+        rows = np.fromiter(vectors.key2row.values(), dtype=np.int64, count=size)
+        # spaCy keeps the keys in order of falling frequency, and a row's first key owns it.
+        owners = np.full(vectors.shape[0], size)
+        np.minimum.at(owners, rows, np.arange(size))
+        order = np.argsort(keys)
+        self.keys, self.rows, self.ranks = keys[order], rows[order], order + 1
+        self.borrowed = owners[self.rows] != order
+        data = np.ascontiguousarray(get_array_ops(vectors.data).to_numpy(vectors.data), "<f4")
+        checksum = zlib.crc32(data, zlib.crc32(self.keys, zlib.crc32(self.rows)))
+        self.fingerprint = f"{vectors.shape[0]}x{self.width}:{checksum:08x}" if self.width else ""
+        sample = data[:: max(len(data) // 5000, 1)].astype(np.float64)
+        self.scale = 1 / (float(np.sqrt(np.mean(sample**2))) or 1) if self.width else 1.0
+
+    def views(self, vectors: Vectors) -> bool:
+        return vectors is self.vectors and _state_of(vectors) == self._state
+
+    def find(self, words: list[str], true_counts: Counts | None) -> Found:
+        """Look each word up as written, or else in its commoner other casing.
+
+        The features are how common the word is as written, in lower case and
+        capitalised, whether its vector is borrowed, and whether it has any.
+        """
+        forms = words + [word.lower() for word in words] + [word.capitalize() for word in words]
+        hashes = np.array(list(map(get_string_id, forms)), dtype=np.uint64).reshape(3, -1)
+        features = np.zeros((len(words), 5), dtype=np.float32)
+        if self.floret:
+            vectors = self.vectors.get_batch([word[:100] for word in words])
+            keys, present = hashes[0], np.ones(len(words), dtype=bool)
+            counts = np.full(len(words), BORROWED_MAX_COUNT, dtype=np.float64)
+        else:
+            places, known = search(self.keys, hashes)
+            ranks = np.where(known, self.ranks[places], np.inf)
+            # Headlines put any word in capitals; only short ones are likely to be acronyms.
+            shouted = np.array([len(word) > 3 and word.isupper() for word in words])
+            choice = np.where(known[0] & ~shouted, 0, ranks.argmin(axis=0)), np.arange(len(words))
+            place, present, keys = places[choice], known[choice], hashes[choice]
+            borrowed = self.borrowed[place] & present
+            counts = ZIPF_TOP_COUNT / ranks[choice]
+            counts[borrowed] = np.minimum(counts[borrowed] / BORROWED_DISCOUNT, BORROWED_MAX_COUNT)
+            features[:, :3] = np.log1p(ZIPF_TOP_COUNT / ranks.T) / 5
+            features[:, 3] = borrowed
+            xp = get_array_module(self.vectors.data)
+            vectors = self.vectors.data[xp.asarray(self.rows[place])]
+        if true_counts is not None:
+            places, counted = search(true_counts.keys, keys)
+            exact = np.where(counted & present, true_counts.values[places], 0)
+            counts = np.where(features[:, 3], np.minimum(exact, BORROWED_MAX_COUNT), exact)
+        features[:, 4] = present
+        vectors = vectors.astype("float32", copy=False)
+        vectors *= get_array_module(vectors).asarray(features[:, 4:] * np.float32(self.scale))
+        return Found(vectors, counts, features)
+
+
+def _state_of(vectors: Vectors) -> tuple[object, ...]:
+    return vectors.shape, len(vectors.key2row), id(vectors.data)

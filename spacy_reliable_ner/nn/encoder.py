@@ -1,0 +1,52 @@
+"""The sentence encoder of Lin et al.: words, a BiLSTM and context-only features."""
+
+from torch import Tensor, nn
+
+from .context import ContextGates
+from .functions import dropout
+from .inputs import N_SIGNALS, Chunk
+from .lstm import BiLSTM, unpack
+from .settings import NetworkSettings
+from .words import WordEncoder
+
+
+class SentenceEncoder(nn.Module):
+    def __init__(self, settings: NetworkSettings, *, tags: int, vector_width: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.words = WordEncoder(settings, tags=tags, vector_width=vector_width)
+        self.lstm = BiLSTM(input_width=self.words.width, width=settings.hidden_width)
+        self.context: ContextGates | None = None
+        if settings.context_gates:
+            self.context = ContextGates(
+                width=settings.hidden_width,
+                signals=N_SIGNALS * settings.signals,
+                window=settings.context_window,
+            )
+
+    def forward(
+        self, chunk: Chunk, *, rate: float = 0.0, noisy: bool = False, trace: bool = False
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Return (own tokens, 2 * hidden width), and if tracing each gate's mean by token."""
+        layout = chunk.layout
+        words, word_gates = self.words(chunk.words, noisy=noisy)
+        word_rows = chunk.word_ids[layout.source]
+        if rate:
+            tokens = dropout(words.index_select(0, chunk.word_ids), rate)
+            states = dropout(self.lstm(tokens, layout.source, layout), rate)
+        else:
+            states = self.lstm(words, word_rows, layout)
+        gates = {}
+        if trace:
+            own_words = word_rows[0][layout.home[:, 0]]
+            gates = {name: gate.mean(dim=1)[own_words] for name, gate in word_gates.items()}
+        if self.context is not None:
+            signals = chunk.words.signals[:, : N_SIGNALS * self.settings.signals]
+            signals = signals.index_select(0, word_rows.flatten()).unflatten(0, word_rows.shape)
+            signals = dropout(signals, self.settings.signal_dropout * noisy)
+            states, state_gate, context_gate = self.context(states, signals, layout)
+            if trace:
+                for name, gate in (("state", state_gate), ("context", context_gate)):
+                    means = unpack(gate.mean(dim=2, keepdim=True), layout)
+                    gates[f"forward_{name}"], gates[f"backward_{name}"] = means.unbind(dim=1)
+        return unpack(states, layout), gates

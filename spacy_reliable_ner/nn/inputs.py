@@ -1,0 +1,88 @@
+"""What the network reads and returns."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+T = TypeVar("T")
+
+CHAR_ROWS = 2048
+N_SIGNALS = 10
+N_SPELLING = 12
+
+
+class Words(NamedTuple):
+    """The distinct words of a chunk."""
+
+    char_windows: Tensor  # (windows, widest filter) character ids, 0 past a word's end
+    char_offsets: Tensor  # (words,) each word's first window
+    vectors: Tensor  # (words, vector width) pretrained, zero where there is none
+    table_rows: Tensor  # (words,) row of the trained table, 0 for none
+    signals: Tensor  # (words, N_SIGNALS)
+    spelling: Tensor  # (words, N_SPELLING)
+    label_shares: Tensor  # (words, tags, 2) how training tagged the word, and its lower case
+    disguised: Tensor | None  # (words,) picked by name dropout
+
+
+class Layout(NamedTuple):
+    """A chunk's sentence windows, packed for both reading directions."""
+
+    offsets: list[int]  # see `Packing`
+    source: Tensor  # (2, elements) the chunk's token at each packed element
+    previous: Tensor  # (elements,) see `Packing`
+    home: Tensor  # (own tokens, 2) each token's row among the 2 * elements states
+
+
+class Mentions(NamedTuple):
+    """The tokens of a chunk that have evidence at one level."""
+
+    queries: Tensor  # (queries,) counted from the chunk's start
+    rows: Tensor  # (queries, mentions) the mentions' rows in that level's states
+    mask: Tensor  # (queries, mentions) true for a real mention; never all false
+
+
+class Chunk(NamedTuple):
+    """A run of the batch's tokens that fits the token budget.
+
+    Where a chunk cuts an overlong sentence, `start:end` also covers the margin
+    that its windows read but that a neighbouring chunk tags.
+    """
+
+    start: int
+    end: int
+    words: Words
+    word_ids: Tensor  # (end - start,)
+    layout: Layout
+    document: Mentions | None = None  # rows are tokens of the batch
+    corpus: Mentions | None = None  # rows are mentions of the index
+
+
+class Batch(NamedTuple):
+    """Whole documents, flattened, with whitespace tokens left out."""
+
+    chunks: list[Chunk]
+    sentence_starts: np.ndarray  # (sentences + 1,)
+    positions: Tensor | None = None  # (tokens,) rows in the output of the tok2vec layer
+    corpus_states: Tensor | None = None  # (index mentions, state width)
+    gold: np.ndarray | None = None  # (tokens, tags) the tags that the annotation allows
+    dropout: float = 0.0
+    trace: bool = False
+
+
+class Output(NamedTuple):
+    scores: Tensor  # (tokens, tags)
+    weights: dict[str, list[Tensor]]  # by level, (queries, mentions) for each chunk with any
+    gates: dict[str, Tensor]  # by name, (tokens,) mean values; filled when tracing
+
+
+def move(value: T, device: torch.device) -> T:
+    """Put every tensor inside `value` on `device`."""
+    if isinstance(value, Tensor):
+        return value.to(device)  # type: ignore[return-value]
+    if isinstance(value, Batch):
+        value = value._replace(chunks=[move(chunk, device) for chunk in value.chunks])
+    if isinstance(value, tuple):
+        return type(value)(*(move(item, device) for item in value))
+    return value

@@ -1,0 +1,37 @@
+"""The BIOES tag set: tag 0 is O, and label `n` owns the four tags from `1 + 4n`."""
+
+import numpy as np
+
+OUTSIDE = 0
+BEGIN, INSIDE, END, SINGLE = range(4)
+
+
+def count_tags(labels: int) -> int:
+    return 1 + 4 * labels
+
+
+def tag_of(label: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The tags of tokens inside entities, given whether each is first and last in its own."""
+    return 1 + 4 * label + np.where(first, np.where(last, SINGLE, BEGIN), INSIDE + last)
+
+
+def label_of(tag: np.ndarray) -> np.ndarray:
+    """The label of each tag, and -1 for O."""
+    return (tag - 1) // 4
+
+
+def may_start(tag: np.ndarray) -> np.ndarray:
+    """Whether a tag needs no entity to be open before it. O counts as a single."""
+    return ((tag - 1) % 4 == BEGIN) | ((tag - 1) % 4 == SINGLE)
+
+
+def may_end(tag: np.ndarray) -> np.ndarray:
+    """Whether a tag leaves no entity open."""
+    return (tag - 1) % 4 >= END
+
+
+def legal_moves(tags: int) -> np.ndarray:
+    """(from, to) booleans."""
+    before, after = np.arange(tags)[:, None], np.arange(tags)[None, :]
+    continues = ~may_start(after) & (label_of(before) == label_of(after))
+    return np.where(may_end(before), may_start(after), continues)

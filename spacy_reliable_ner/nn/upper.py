@@ -1,0 +1,78 @@
+"""The second phase of Zhang et al.: both attentions and the upper BiLSTM."""
+
+import torch
+from torch import Tensor, nn
+
+from .attention import GatedAttention
+from .functions import dropout, tanh
+from .inputs import Batch, Chunk, Output
+from .lstm import BiLSTM, unpack
+from .settings import NetworkSettings
+
+
+class UpperLayers(nn.Module):
+    """Corrects the first phase's scores. The correction starts at zero, so that
+    switching it on does not cause the collapse in Zhang's Figure 4.
+    """
+
+    def __init__(self, settings: NetworkSettings, *, tags: int) -> None:
+        super().__init__()
+        hidden = 2 * settings.hidden_width
+        self.width = width = settings.evidence_width or hidden
+        self.narrow: nn.Linear | None = None
+        self.tag_weight: nn.Parameter | None = None
+        if settings.evidence_width:
+            self.narrow = nn.Linear(hidden, width)
+            self.tag_weight = nn.Parameter(torch.randn(tags, width) * 0.5)
+        levels = {"document": settings.document_mentions, "corpus": settings.corpus_mentions}
+        self.attentions = nn.ModuleDict(
+            {level: GatedAttention(width=width) for level, count in levels.items() if count}
+        )
+        joined = width * (1 + len(self.attentions))
+        self.lstm: BiLSTM | None = None
+        if settings.upper_width:
+            self.lstm = BiLSTM(input_width=joined, width=settings.upper_width)
+        self.output = nn.Linear(2 * settings.upper_width or joined, tags, bias=False)
+        nn.init.zeros_(self.output.weight)
+
+    def describe(self, hidden: Tensor, probabilities: Tensor) -> Tensor:
+        """The state in which a token attends and is attended to, (tokens, self.width).
+
+        The paper uses the hidden state itself. Narrowing it saves most of the attention's
+        arithmetic, and adding the first phase's tag probabilities says what it means.
+        """
+        if self.narrow is None or self.tag_weight is None:
+            return hidden.float()
+        return tanh(self.narrow(hidden) + probabilities @ self.tag_weight).float()
+
+    def forward(self, chunk: Chunk, states: Tensor, batch: Batch, output: Output) -> Tensor:
+        """Return the correction, (own tokens, tags), and add the weights to `output`.
+
+        states: (the batch's tokens, self.width). A token with no mention at a level
+        gets zeros for that level.
+        """
+        own = states[chunk.start : chunk.end]
+        parts = [own]
+        for level, attention in self.attentions.items():
+            evidence = torch.zeros_like(own)
+            mentions = chunk.document if level == "document" else chunk.corpus
+            if mentions is not None:
+                source = states if level == "document" else batch.corpus_states
+                assert source is not None
+                seen = source.index_select(0, mentions.rows.flatten())
+                gated, weights, share = attention(
+                    own.index_select(0, mentions.queries),
+                    seen.unflatten(0, mentions.rows.shape),
+                    mentions.mask,
+                )
+                evidence.index_copy_(0, mentions.queries, gated.float())
+                output.weights[level].append(weights.detach())
+                if batch.trace:
+                    output.gates[level][chunk.start + mentions.queries] = share.float().mean(dim=1)
+            parts.append(evidence)
+        joined = dropout(torch.cat(parts, dim=1), batch.dropout / 2)
+        layout = chunk.layout
+        if self.lstm is None:
+            return self.output(joined.index_select(0, layout.source[0][layout.home[:, 0]]))
+        hidden = unpack(self.lstm(joined, layout.source, layout), layout)
+        return self.output(dropout(hidden, batch.dropout / 2))

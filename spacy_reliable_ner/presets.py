@@ -1,0 +1,180 @@
+"""The training configs. The files in configs/ are written from these."""
+
+from typing import Any
+
+from spacy import util
+from spacy.language import DEFAULT_CONFIG_PATH
+from thinc.api import Config
+
+from .errors import InputError
+
+DEFAULT_TRANSFORMER = "distilbert/distilbert-base-multilingual-cased"
+
+
+def _falling_rate(start: float, compound: float) -> dict[str, Any]:
+    """Unlike a linear decay, this does not depend on how long the training is set to be."""
+    return {
+        "@schedules": "compounding.v1",
+        "start": start,
+        "stop": start / 20,
+        "compound": compound,
+    }
+
+
+def _corpus(path: str) -> dict[str, Any]:
+    return {"@readers": "spacy_reliable_ner.Corpus.v1", "path": path}
+
+
+_SENTENCE_LEVEL = {"model.document_mentions": 0, "model.corpus_mentions": 0}
+# The papers have none of this project's additions.
+_PAPERS = {
+    "model.word_width": 100,
+    "model.hidden_width": 100,
+    "model.table_width": 100,
+    "model.table_rows": 30000,
+    "model.table_min_count": 1,
+    "model.spelling_features": False,
+    "model.label_counts": False,
+    "leave_out": False,
+    "name_dropout": 0.0,
+    "case_augmentation": 0.0,
+    "reference_sentences": 0.0,
+    "average_decay": 0.0,
+    "corpora.train.gold_segmentation": True,
+    "corpora.dev.gold_segmentation": True,
+    "training.dropout": 0.5,
+    "training.patience": 0,
+    "training.max_steps": 0,
+    "training.optimizer.L2": 0.0,
+}
+
+# A key is a path in the config if it starts with a section, and else a component setting.
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {
+        **_SENTENCE_LEVEL,
+        "model.word_width": 64,
+        "model.hidden_width": 64,
+        "model.char_filters": 32,
+    },
+    "transformer": {
+        "nlp.pipeline": ["transformer", "reliable_ner"],
+        "nlp.batch_size": 16,
+        "components.transformer": {
+            "factory": "transformer",
+            "max_batch_items": 4096,
+            "model": {
+                "@architectures": "spacy-transformers.TransformerModel.v3",
+                "name": DEFAULT_TRANSFORMER,
+                "tokenizer_config": {"use_fast": True},
+                "get_spans": {
+                    "@span_getters": "spacy-transformers.strided_spans.v1",
+                    "window": 128,
+                    "stride": 112,
+                },
+            },
+        },
+        "model.tok2vec": {
+            "@architectures": "spacy-transformers.TransformerListener.v1",
+            "grad_factor": 1.0,
+            "pooling": {"@layers": "reduce_mean.v1"},
+            "upstream": "transformer",
+        },
+        "learn_rate_scale": 50.0,
+        "training.dropout": 0.1,
+        "training.optimizer.learn_rate": _falling_rate(0.00005, 0.9993),
+    },
+    "lin2019": {
+        **_PAPERS,
+        **_SENTENCE_LEVEL,
+        "model.char_embedding_width": 50,
+        "model.char_filters": 50,
+        "model.char_width": 50,
+        "training.max_epochs": 20,
+        "training.batcher.size": 400,
+        "training.optimizer.learn_rate": {
+            "@schedules": "warmup_linear.v1",
+            "initial_rate": 0.001,
+            "warmup_steps": 0,
+            "total_steps": "${training.max_steps}",
+        },
+        "training.max_steps": 60000,
+    },
+    "zhang2018": {
+        **_PAPERS,
+        "model.char_embedding_width": 25,
+        "model.char_filters": 25,
+        "model.char_width": 75,
+        "model.word_gate": "none",
+        "model.context_gates": False,
+        "model.signals": False,
+        "model.skip_common_words": False,
+        "model.evidence_width": 0,
+        "model.upper_width": 100,
+        "match": "exact",
+        "other_topics": False,
+        "first_phase_epochs": 50,
+        "first_phase_steps": 1_000_000,
+        "training.max_epochs": 100,
+        "training.batcher": {"@batchers": "spacy.batch_by_sequence.v1", "size": 1},
+        # The loss is scaled by 1/32, so this is the paper's 0.005 on a document's summed loss.
+        "training.optimizer": {
+            "@optimizers": "SGD.v1",
+            "learn_rate": 0.16,
+            "L2": 0.0,
+            "grad_clip": 5.0,
+            "use_averages": False,
+        },
+    },
+}
+
+
+def make_config(lang: str, *, preset: str = "default", vectors: str | None = None) -> Config:
+    """A complete config, which needs only the paths of the corpora."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset '{preset}'. Choose from {', '.join(PRESETS)}.")
+    try:
+        util.get_lang_class(lang)
+    except ImportError as error:
+        raise InputError(
+            f"spaCy has no language '{lang}'. Use a code such as en, or xx."
+        ) from error
+    if preset == "transformer" and not util.is_package("spacy-transformers"):
+        raise InputError('The transformer preset needs the extra: pip install ".[transformers]"')
+    config: dict[str, Any] = {
+        "paths": {"train": None, "dev": None, "vectors": vectors, "init_tok2vec": None},
+        "nlp": {"lang": lang, "pipeline": ["reliable_ner"]},
+        "components": {
+            "reliable_ner": {
+                "factory": "reliable_ner",
+                "model": {"@architectures": "spacy_reliable_ner.Tagger.v1"},
+            }
+        },
+        "corpora": {"train": _corpus("${paths.train}"), "dev": _corpus("${paths.dev}")},
+        "training": {
+            "dropout": 0.35,
+            "patience": 2000,
+            "max_steps": 20000,
+            "eval_frequency": 400,
+            "batcher": {
+                "@batchers": "spacy.batch_by_words.v1",
+                "size": 400,
+                "tolerance": 0.2,
+                "discard_oversize": False,
+            },
+            "logger": {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "eval"},
+            "optimizer": {
+                "@optimizers": "Adam.v1",
+                "L2": 0.01,
+                "grad_clip": 5.0,
+                "use_averages": False,
+                "learn_rate": _falling_rate(0.004, 0.9997),
+            },
+        },
+    }
+    for key, value in PRESETS[preset].items():
+        path = key if key.split(".")[0] in config else f"components.reliable_ner.{key}"
+        *parents, last = path.split(".")
+        util.dot_to_object(config, ".".join(parents))[last] = value  # type: ignore[arg-type]
+    merged = util.load_config(DEFAULT_CONFIG_PATH).merge(Config(config, is_interpolated=False))
+    return util.load_model_from_config(merged, auto_fill=True, validate=False).config

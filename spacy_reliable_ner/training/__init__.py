@@ -1,0 +1,1 @@
+"""Initialising and training the component."""

@@ -1,0 +1,75 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+from spacy.training import Example
+
+ROOT = Path(__file__).parent.parent
+TINY_MODEL = {
+    "word_width": 24,
+    "table_rows": 600,
+    "table_width": 8,
+    "char_embedding_width": 8,
+    "char_filters": 8,
+    "char_width": 8,
+    "hidden_width": 24,
+    "evidence_width": 12,
+    "upper_width": 8,
+}
+
+torch.set_num_threads(1)
+
+
+def read_sample(split):
+    lines = (ROOT / "assets" / "sample" / f"{split}.jsonl").read_text("utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def sample_examples(nlp, split="train"):
+    examples = []
+    for row in read_sample(split):
+        spans = [(span["start"], span["end"], span["label"]) for span in row["spans"]]
+        examples.append(Example.from_dict(nlp.make_doc(row["text"]), {"entities": spans}))
+        examples[-1].reference.user_data["id"] = row["id"]
+    return examples
+
+
+def tiny_pipeline(nlp=None, name="reliable_ner", model=None, **settings):
+    nlp = nlp or spacy.blank("en")
+    config = {"first_phase_steps": 5, **settings, "model": {**TINY_MODEL, **(model or {})}}
+    nlp.add_pipe("reliable_ner", name=name, config=config)
+    return nlp
+
+
+def fit(nlp, examples, epochs, *, batch_size=4, drop=0.1, seed=0, optimizer=None):
+    """Train, after initialising unless an optimizer is given."""
+    spacy.util.fix_random_seed(seed)
+    if optimizer is None:
+        optimizer = nlp.initialize(lambda: examples)
+    optimizer.learn_rate = 0.01
+    for _ in range(epochs):
+        for batch in spacy.util.minibatch(random.sample(examples, len(examples)), batch_size):
+            nlp.update(batch, sgd=optimizer, drop=drop)
+    return nlp
+
+
+@pytest.fixture(scope="session")
+def trained_path(tmp_path_factory):
+    """The folder of a tiny English pipeline, trained on the sample."""
+    nlp = tiny_pipeline()
+    path = tmp_path_factory.mktemp("trained") / "model"
+    fit(nlp, sample_examples(nlp), epochs=7).to_disk(path)
+    return path
+
+
+@pytest.fixture
+def trained(trained_path):
+    return spacy.load(trained_path)
+
+
+@pytest.fixture(scope="session")
+def test_texts():
+    return [row["text"] for row in read_sample("test")]
