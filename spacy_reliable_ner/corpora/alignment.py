@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import get_words_and_spaces
 
 from .documents import Entity, TextDocument
 from .offsets import cuts_word
@@ -24,7 +25,7 @@ def align_documents(source: Source, nlp: Language, documents: Sequence[TextDocum
     cut: list[Entity] = []
     for document in documents:
         _check_limits(source, document)
-        docs.append(_align(source, nlp.tokenizer(document.text), document, cut))
+        docs.append(_align(source, _tokenize(source, nlp, document), document, cut))
     total = sum(len(document.entities) for document in documents)
     if source.options.misaligned is None and 2 * len(cut) > total and len(cut) > 2:
         raise source.error(
@@ -34,6 +35,20 @@ def align_documents(source: Source, nlp: Language, documents: Sequence[TextDocum
             "after the span. If they are right, give --misaligned split, expand or skip.",
         )
     return docs
+
+
+def _tokenize(source: Source, nlp: Language, document: TextDocument) -> Doc:
+    doc = nlp.tokenizer(document.text)
+    if doc.text == document.text:
+        return doc
+    # Some tokenizers, such as the Korean one, tidy whitespace, which would move every offset.
+    try:
+        words, spaces = get_words_and_spaces([token.text for token in doc], document.text)
+    except ValueError:
+        raise source.error(
+            document.line, "the language's tokenizer changes this text. Try --lang xx."
+        ) from None
+    return Doc(nlp.vocab, words=words, spaces=spaces)
 
 
 def _check_limits(source: Source, document: TextDocument) -> None:

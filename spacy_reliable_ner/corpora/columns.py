@@ -12,7 +12,8 @@ from .source import Source, quote
 from .tags import Sentence, parse_tag
 
 DOCSTART = re.compile(r"(?i:-+DOCSTART-*)(?:\s|$)|DOCSTART-?$")
-_NEWDOC = re.compile(r"#\s*(?:newdoc(?:[ _]id)?|doc(?:ument)?[ _]id)\s*[=:]\s*(.*)|#\s*newdoc$")
+_NEWDOC = re.compile(r"#(?:\s+newdoc\b|\s*newdoc(?=$|_id| id))(?:[ _]id)?\s*[=:]?\s*(.*)")
+_DOCUMENT_ID = re.compile(r"#\s*doc(?:ument)?[ _]id\s*[=:]\s*(.+)")
 _GENRE = re.compile(r"#\s*(?:meta::)?genre\s*=\s*(.+)")
 _SETTING = re.compile(r"#\s*[\w.:-]+(?: id)? =(?: |$)")
 
@@ -32,7 +33,8 @@ def read_columns(source: Source) -> list[TokenDocument]:
     sample = sample or [row for row in filled if parse_tag(row.cells[-1])]
     if not sample:
         return []
-    layout = find_layout(source, sample, header)
+    has_gaps = any(not row.cells and sample[0].line < row.line < sample[-1].line for row in rows)
+    layout = find_layout(source, sample, header, has_gaps=has_gaps)
     roles = {role: getattr(layout, role) for role in ("token", "tag", "sentence", "document")}
     places = [f"{role}s in {i % layout.width + 1}" for role, i in roles.items() if i is not None]
     source.detect(
@@ -97,6 +99,8 @@ class _RowReader:
             text = row.text.strip('" \t' + self.delimiter)
             if match := _NEWDOC.match(text):
                 self._start_document(match[1] or None)
+            elif (match := _DOCUMENT_ID.match(text)) and match[1] != self.groups[-1].id:
+                self._start_document(match[1])
             elif (match := _GENRE.match(text)) and not self.groups[-1].sentences:
                 self.groups[-1].genre = match[1]
         else:
@@ -117,13 +121,12 @@ class _RowReader:
         fits = len(row.cells) == self.layout.width or self.delimiter != " "
         if tag and fits and (tag in self.tags or parse_tag(tag)):
             return False
-        if self.layout.token != 0 or row.text.startswith(("# ", "#\t")):
-            looks_like_token = False
-        elif self.sentence is not None or (self.is_table and not tag and " " not in row.cells[0]):
+        if self.layout.token != 0:
+            return True
+        is_hashtag = len(row.cells[0]) > 1 and " " not in row.cells[0]
+        if is_hashtag and (self.sentence is not None or (self.is_table and not tag)):
             return False
-        else:
-            looks_like_token = fits and bool(tag)
-        if looks_like_token:
+        if len(row.cells) <= self.layout.width and (is_hashtag or self.sentence is not None):
             self.source.repair(row.line, f"{quote(row.text)} has no tag", "skipped as a comment")
         return True
 
@@ -132,6 +135,12 @@ class _RowReader:
         if re.fullmatch(r"\d+[-.]\d+", row.get(layout.number)) and row.get(layout.tag) == "_":
             return  # CoNLL-U's multiword ranges and empty nodes stand beside the real tokens.
         word, tag = self._word_and_tag(row)
+        if layout.label is not None and tag.isalpha() and tag != "O":
+            tag = f"{tag}-{row.get(layout.label)}"
+        if self.delimiter == "|" and " " in tag:
+            raise self.source.error(
+                row.line, "this line holds a whole sentence. Put each token on a line of its own."
+            )
         if "\n" in word:
             raise self.source.error(
                 row.line,
@@ -158,7 +167,7 @@ class _RowReader:
             self.groups[-1].sentences.append(self.sentence)
         self.groups[-1].genre = self.groups[-1].genre or row.get(layout.genre) or None
         self.sentence.words.append(word)
-        self.sentence.tags.append(tag)
+        self.sentence.tags.append(tag.strip())
         self.sentence.lines.append(row.line)
 
     def _word_and_tag(self, row: Row) -> tuple[str, str]:
@@ -168,7 +177,8 @@ class _RowReader:
             return word, tag
         if count == 1 and row.text[0] in " \t" and parse_tag(row.cells[0]):
             return "", row.cells[0]
-        problem = f"{quote(row.text)} has {count} columns where others have {layout.width}"
+        columns = "1 column" if count == 1 else f"{count} columns"
+        problem = f"{quote(row.text)} has {columns} where other rows have {layout.width}"
         if count > 1 and (layout.tag < 0 or (parse_tag(tag) and self.delimiter == "\t")):
             return word, tag
         if layout.token < layout.tag < count < layout.width and parse_tag(tag):

@@ -72,7 +72,7 @@ def read_with_report(
 def _blank(lang: str) -> Language:
     try:
         return spacy.blank(lang)
-    except ImportError as error:
+    except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"--lang {lang}: give a code such as en or nl, or xx for any language. "
             f"spaCy says: {error}"

@@ -4,29 +4,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .documents import Entity, TextDocument
-from .records import Record
+from .label_studio import choose_annotation, last_change
+from .records import Record, is_list_of_objects
 from .source import Source, quote
 
+_STUDIO, _STUDIO_MIN = "Label Studio JSON", "Label Studio JSON-MIN"
 _TEXT_KEYS = ("text", "data", "content", "sentence")
 _SPAN_KEYS = ("spans", "entities", "ents", "label", "labels", "annotations")
 
 
-def first_present(fields: Mapping[str, Any], *keys: str) -> Any:
+def _first_present(fields: Mapping[str, Any], *keys: str) -> Any:
     return next((fields[key] for key in keys if fields.get(key) not in (None, "")), None)
 
 
 def describe(fields: Mapping[str, Any], *keys: str) -> str | None:
     """Find an id or a genre in a record, or in the places where tools keep metadata."""
     for holder in (fields, fields.get("meta"), fields.get("data")):
-        value = first_present(holder, *keys) if isinstance(holder, dict) else None
+        value = _first_present(holder, *keys) if isinstance(holder, dict) else None
         if isinstance(value, str | int | float):
-            return str(value)
+            return str(value).strip()
     return None
 
 
 def read_exports(source: Source, records: Sequence[Record]) -> list[TextDocument]:
     documents: list[TextDocument] = []
-    by_task: dict[tuple[str, str], TextDocument] = {}
+    # The first document for each task, and when the annotation that it holds was made.
+    tasks: dict[tuple[str, str], tuple[TextDocument, str]] = {}
     unlabelled = []
     tools = set()
     for line, fields in records:
@@ -35,97 +38,71 @@ def read_exports(source: Source, records: Sequence[Record]) -> list[TextDocument
         if fields.get("answer") in ("reject", "ignore"):
             source.repair(line, f"the answer is '{fields['answer']}'", "record skipped")
             continue
-        if tool == "Label Studio JSON":
-            spans = _choose_annotation(source, line, fields)
+        if tool == _STUDIO:
+            spans = choose_annotation(source, line, fields)
             if spans is None:
                 continue
-        elif tool == "Label Studio JSON-MIN" and not fields["annotation_id"]:
+        elif tool == _STUDIO_MIN and (not fields["annotation_id"] or fields.get("was_cancelled")):
             source.repair(line, f"task {fields.get('id')} has no annotation", "skipped")
             continue
-        else:
-            spans = _find_spans(source, line, fields)
-            if spans is None and tool == "JSON":
-                unlabelled.append(line)
-        document = TextDocument(
-            line=line,
-            text=_find_text(source, line, fields),
-            id=describe(fields, str(source.options.document_column), "id", "doc_id"),
-            genre=describe(fields, "genre"),
-            entities=[entity for span in spans or [] for entity in _read_span(source, line, span)],
-            partial=fields.get("_view_id") == "ner" or fields.get("_is_binary") is True,
-        )
-        task = describe(fields, "id" if tool == "Label Studio JSON-MIN" else "_input_hash")
-        earlier = by_task.setdefault((task, document.text), document) if task else document
-        if earlier is document:
+        elif (spans := _find_spans(source, line, fields)) is None:
+            unlabelled.append((line, tool))
+        document = _read_document(source, line, fields, spans or [])
+        task = describe(fields, "id" if tool == _STUDIO_MIN else "_input_hash")
+        if task is None or (task, document.text) not in tasks:
             documents.append(document)
-        else:
-            _combine(source, earlier, document, replace=tool != "Prodigy")
-    if unlabelled and len(unlabelled) == len(documents):
-        keys = ", ".join(records[0].fields)
+            tasks[task or "", document.text] = document, last_change(fields)
+            continue
+        earlier, time = tasks[task, document.text]
+        problem = f"the same task as on line {earlier.line}"
+        if tool == _STUDIO_MIN:  # It has a record for each annotator.
+            source.repair(line, problem, "kept the latest annotation")
+            if last_change(fields) > time:
+                earlier.entities = document.entities
+                tasks[task, document.text] = earlier, last_change(fields)
+        else:  # Prodigy asks about one text several times.
+            source.repair(line, problem, "merged their spans")
+            known = {entity[:3] for entity in earlier.entities}
+            earlier.entities += [entity for entity in document.entities if entity[:3] not in known]
+            earlier.partial = earlier.partial and document.partial
+    if unlabelled and len(unlabelled) == len(records):
+        keys = quote(", ".join(records[0].fields))
         raise source.error(
-            unlabelled[0],
-            f"no record has entities under {', '.join(_SPAN_KEYS)}; the first has the keys "
-            f"{quote(keys)}. Name the key with --tag-column.",
+            records[0].line,
+            f"no record has a list of spans; the first has the keys {keys}. "
+            "Name the key with --tag-column.",
         )
-    for line in unlabelled:
-        source.repair(line, "the record has no list of spans", "read as having no entities")
+    for line, tool in unlabelled:
+        if tool == "JSON":  # The annotation tools leave an empty list out.
+            source.repair(line, "the record has no list of spans", "read as having no entities")
     source.detect(f"{' and '.join(sorted(tools))} records with character offsets")
     return documents
 
 
 def _detect_tool(fields: Mapping[str, Any]) -> str:
-    if isinstance(fields.get("data"), dict) or ("task" in fields and "result" in fields):
-        return "Label Studio JSON"
     if "annotation_id" in fields:
-        return "Label Studio JSON-MIN"
+        return _STUDIO_MIN
+    has_data = isinstance(fields.get("data"), dict) and "text" not in fields
+    if has_data or ("task" in fields and "result" in fields):
+        return _STUDIO
     return "Prodigy" if "answer" in fields or "_input_hash" in fields else "JSON"
 
 
-def _combine(source: Source, earlier: TextDocument, later: TextDocument, replace: bool) -> None:
-    """Prodigy asks about one text several times. Label Studio has a row for each annotator."""
-    known = {entity[:3] for entity in earlier.entities}
-    problem = f"the same task as on line {earlier.line}"
-    if replace:
-        earlier.entities = later.entities
-        source.repair(later.line, problem, "kept this annotation, and skipped that one")
-    else:
-        earlier.entities += [entity for entity in later.entities if entity[:3] not in known]
-        earlier.partial = earlier.partial and later.partial
-        source.repair(later.line, problem, "merged their spans")
-
-
-def _choose_annotation(source: Source, line: int, task: Mapping[str, Any]) -> list[Any] | None:
-    """Return the spans of a Label Studio task's annotation. Predictions are not annotations."""
-    # Cloud storage holds one annotation a file, with its task inside.
-    given = [task] if "result" in task else first_present(task, "annotations", "completions") or []
-    name = f"task {task.get('id', '')}".strip()
-    if not _is_list_of_objects(given) or not all(
-        _is_list_of_objects(annotation.get("result") or []) for annotation in given
-    ):
-        raise source.error(line, f"{name} has no list of results. Export it again as JSON.")
-    done = [a for a in given if not a.get("was_cancelled") and not a.get("skipped")]
-    if not done:
-        source.repair(
-            line, f"{name} {'was cancelled' if given else 'has no annotation'}", "skipped"
-        )
-        return None
-    done.sort(key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at") or "")))
-    answers = [
-        [
-            result["value"]
-            for result in annotation.get("result") or []
-            if str(result.get("type", "labels")).endswith("labels") and "value" in result
-        ]
-        for annotation in done
-    ]
-    if len({frozenset(map(repr, answer)) for answer in answers}) > 1:
-        kept = "ground truth" if done[-1].get("ground_truth") else "latest"
-        source.repair(line, f"{name} has {len(done)} different annotations", f"kept the {kept}")
-    return answers[-1]
-
-
-def _is_list_of_objects(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+def _read_document(
+    source: Source, line: int, fields: Mapping[str, Any], spans: Sequence[Any]
+) -> TextDocument:
+    given = source.options.document_column
+    name = describe(fields, str(given)) if given else describe(fields, "id", "doc_id")
+    if given and name is None:
+        raise source.error(line, f"--document-column {given}: the record has no such key.")
+    return TextDocument(
+        line=line,
+        text=_find_text(source, line, fields),
+        id=name,
+        genre=describe(fields, "genre"),
+        entities=[entity for span in spans for entity in _read_span(source, line, span)],
+        partial=fields.get("_view_id") == "ner" or fields.get("_is_binary") is True,
+    )
 
 
 def _find_spans(source: Source, line: int, fields: Mapping[str, Any]) -> list[Any] | None:
@@ -137,7 +114,7 @@ def _find_spans(source: Source, line: int, fields: Mapping[str, Any]) -> list[An
             key
             for key, value in fields.items()
             if key not in keys
-            and _is_list_of_objects(value)
+            and is_list_of_objects(value)
             and any("start" in item and ("labels" in item or "label" in item) for item in value)
         ]
     values = {key: fields[key] for key in keys if fields.get(key) is not None}
@@ -165,13 +142,14 @@ def _find_spans(source: Source, line: int, fields: Mapping[str, Any]) -> list[An
 def _find_text(source: Source, line: int, fields: Mapping[str, Any]) -> str:
     task = fields.get("task")
     holder = task if isinstance(task, dict) else fields
-    data = holder["data"] if isinstance(holder.get("data"), dict) else holder
+    data = holder.get("data") if _detect_tool(fields) == _STUDIO else fields
+    data = data if isinstance(data, dict) else {}
     given = source.options.token_column
     for key in [str(given)] if given else _TEXT_KEYS:
         if isinstance(data.get(key), str):
             return data[key]
     # A Label Studio project names its own text field.
-    if not given and _detect_tool(fields).startswith("Label Studio"):
+    if not given and _detect_tool(fields) in (_STUDIO, _STUDIO_MIN):
         texts = [
             value
             for key, value in data.items()
@@ -189,9 +167,9 @@ def _read_span(source: Source, line: int, span: Any) -> Iterator[Entity]:
     if isinstance(span, list) and len(span) == 3:
         span = dict(zip(("start", "end", "label"), span, strict=True))
     fields = span if isinstance(span, dict) else {}
-    start = _offset(first_present(fields, "start", "start_offset", "start_char", "begin"))
-    end = _offset(first_present(fields, "end", "end_offset", "end_char"))
-    labels = first_present(fields, "label", "labels", "type", "entity_group", "entity", "tag")
+    start = _offset(_first_present(fields, "start", "start_offset", "start_char", "begin"))
+    end = _offset(_first_present(fields, "end", "end_offset", "end_char"))
+    labels = _first_present(fields, "label", "labels", "type", "entity_group", "entity", "tag")
     if start is None or end is None or labels in (None, []):
         raise source.error(
             line,

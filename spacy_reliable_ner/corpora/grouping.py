@@ -1,6 +1,6 @@
 """Tagged sentences to documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .documents import TokenDocument
@@ -35,23 +35,35 @@ def build_documents(
     unsplit = is_long and (not marked or len(groups) == len(sentences))
     if unsplit:
         source.detect("no sentence boundaries: the tagger will find its own")
-    if marked:
+    if len(sentences) > 20 and all(len(sentence.words) == 1 for sentence in sentences):
+        source.report.warnings.append(
+            f"{source.path}: every sentence has one token. Is there a blank line after each row?"
+        )
+    size = source.options.sentences_per_document
+    # Some tools write one marker at the top of a file, however many documents it holds.
+    if marked and (len(groups) > 1 or size is None):
         source.detect("documents marked in the file")
+        if len(groups) == 1 and len(sentences) > 10 * DEFAULT_RUN:
+            source.report.warnings.append(
+                f"{source.path} is one document of {len(sentences):,} sentences. To divide it, "
+                "give --sentences-per-document."
+            )
     else:
-        size = source.options.sentences_per_document
         if size is None:
             size = 1 if unsplit else DEFAULT_RUN
         how = f"grouped into runs of {size} sentences"
         if size <= 1:
             how = "each sentence or record is a document" if size else "each file is a document"
         source.detect(f"no document markers: {how} (--sentences-per-document)")
-        size = size or len(sentences)
-        groups = [
-            Group(None, group.genre, group.sentences[start : start + size])
-            for group in groups
-            for start in range(0, len(group.sentences), size)
-        ]
+        groups = [run for group in groups for run in _runs(group, size or len(sentences))]
     return [join_sentences(group, keep_sentences=not unsplit) for group in groups]
+
+
+def _runs(group: Group, size: int) -> Iterator[Group]:
+    for start in range(0, len(group.sentences), size):
+        run = group.sentences[start : start + size]
+        name = group.id if len(run) == len(group.sentences) else None
+        yield Group(name or (run[0].id if size == 1 else None), group.genre, run)
 
 
 def join_sentences(group: Group, *, keep_sentences: bool = True) -> TokenDocument:

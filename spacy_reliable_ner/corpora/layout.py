@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .rows import Row
 from .source import Source, quote
@@ -13,13 +13,15 @@ from .tags import BLANKS, UNKNOWN, parse_tag
 # Header names for each role, without case or punctuation, the most telling first.
 _NAMES = {
     "token": "token tokens word words form wordform tokentext text",
-    "tag": "nertag nertags ner netag ne nerlabel bio biotag iob iobtag iob2 entitytag entitylabel "
-    "label labels tag tags entity entitytype",
+    "tag": "nertag nertags ner netag ne nerlabel bio biotag iob iobtag iob2 entiob entitytag "
+    "entitylabel label labels tag tags entity entitytype enttype",
     "sentence": "sentenceid sentid sentenceidx sentenceindex sentenceno sentencenr sentencenum "
     "sentencenumber sentno sentence sent",
     "document": "documentid docid documentidx documentno documentnumber docno document doc "
     "articleid article textid filename file",
     "genre": "genre",
+    # Beside a column that holds only B, I and O.
+    "label": "enttype entitytype entitylabel label type entity class",
 }
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "INTJ", "CONJP", "LST", "UCP"}
 _CHUNK_LABELS |= {"NC", "VC", "PC"}
@@ -38,6 +40,7 @@ class Layout:
     document: int | None = None
     genre: int | None = None
     number: int | None = None
+    label: int | None = None
 
 
 def _plain(name: str) -> str:
@@ -71,13 +74,18 @@ def find_header(source: Source, rows: Sequence[Row]) -> Row | None:
     for row in reversed(above):
         if any(_given_name(source, role) and _named(source, row, role) for role in _NAMES):
             return row
-        if _named(source, row, "tag") and not row.text.startswith("#"):
+        if any(_named(source, row, "tag")) and not row.text.startswith("#"):
             return row
     return None
 
 
-def find_layout(source: Source, rows: Sequence[Row], header: Row | None) -> Layout:
-    """Settle the columns from the options, then the header, then the rows' content."""
+def find_layout(
+    source: Source, rows: Sequence[Row], header: Row | None, *, has_gaps: bool
+) -> Layout:
+    """Settle the columns from the options, then the header, then the rows' content.
+
+    `has_gaps` says that blank rows divide the sentences, so that no column needs to.
+    """
     width = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
     if not width:
         raise source.error(
@@ -93,22 +101,28 @@ def find_layout(source: Source, rows: Sequence[Row], header: Row | None) -> Layo
             if given[role] is None and free:
                 given[role] = free[0]
     tag = given["tag"]
+    if header and (pair := _find_split_tag(source, rows, header)) and tag in (None, pair[0]):
+        tag, given["label"] = pair
     if tag is None:
         tag = _find_tag_column(source, rows, header, count, given["token"])
-    others = [i for i in range(count) if i != tag and i not in given.values()]
-    number = next((i for i in others if _is_numbering([row.get(i) for row in rows])), None)
+    free = [i for i in range(count) if i != tag % count and i not in given.values()]
     token = given["token"]
     if token is None:
-        wordy = [i for i in others if i != number and not _is_id([row.get(i) for row in rows])]
-        # A column of ids may precede the tokens, but the tags never come between them.
-        wordy = [i for i in wordy if i < tag or tag < others[0]]
-        token = next(iter(wordy or others), tag)
+        # Ids and numbers may precede the tokens, and other annotation may follow them.
+        wordy = (i for i in free if _are_words([row.get(i) for row in rows]))
+        token = next(wordy, free[0] if free else tag)
     if token % count == tag % count:
         raise source.error(
-            rows[0].line, "tokens and tags need a column each: give --token-column, --tag-column."
+            header.line if header else rows[0].line,
+            "found no column for the tokens beside the tags. Give --token-column and --tag-column.",
         )
-    number = None if number == token else number
-    return Layout(count, token, tag, given["sentence"], given["document"], given["genre"], number)
+    layout = Layout(count, token, tag, given["sentence"], given["document"], given["genre"])
+    layout.label = given["label"]
+    leading = {i: [row.get(i) for row in rows] for i in free if i < token}
+    layout.number = next((i for i in leading if _is_numbering(leading[i])), None)
+    if layout.sentence is None and not has_gaps:
+        layout.sentence = next((i for i in reversed(leading) if _is_id(leading[i])), None)
+    return layout
 
 
 def _given_column(source: Source, role: str, header: Row | None, count: int) -> int | None:
@@ -125,6 +139,16 @@ def _given_column(source: Source, role: str, header: Row | None, count: int) -> 
         header.line if header else None,
         f"--{role}-column {given} picks no single column. Give a number from 1 to {count}{names}.",
     )
+
+
+def _find_split_tag(source: Source, rows: Sequence[Row], header: Row) -> tuple[int, int] | None:
+    """Find a tag's prefix and label in two columns, like spaCy's `ent_iob_` and `ent_type_`."""
+    for prefix in _named(source, header, "tag"):
+        values = {row.get(prefix) for row in rows}
+        labels = [i for i in _named(source, header, "label") if i != prefix]
+        if labels and "B" in values and values <= {*"BIOESLU", UNKNOWN, *BLANKS}:
+            return prefix, labels[0]
+    return None
 
 
 def _find_tag_column(
@@ -162,13 +186,19 @@ def _find_tag_column(
     )
 
 
+def _are_words(values: Sequence[str]) -> bool:
+    numbers = sum(bool(_NUMBER.fullmatch(value)) for value in values)
+    return not (_is_numbering(values) or _is_id(values) or numbers > max(0.9 * len(values), 9))
+
+
 def _is_numbering(values: Sequence[str]) -> bool:
     """Whether the values count tokens, in each sentence or through the file."""
-    numbers = sum(bool(_NUMBER.fullmatch(value)) for value in values)
-    return numbers > 0.9 * len(values) and not _is_id(values)
+    numbers = [int(value[:18]) for value in values if value.isdecimal()]
+    steps = sum(b == a + 1 or b <= 1 for a, b in pairwise([-1, *numbers]))
+    return 2 * steps > len(values) and not _is_id(values)
 
 
 def _is_id(values: Sequence[str]) -> bool:
     """Whether the values come in runs, as sentence and document ids do and words do not."""
-    filled = [value for value in values if value]
-    return 2 * sum(1 for _ in groupby(filled)) <= len(values)
+    runs = sum(1 for _ in groupby(value for value in values if value))
+    return len(values) > 3 and 2 * runs <= len(values)

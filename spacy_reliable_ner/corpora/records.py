@@ -34,6 +34,10 @@ def read_records(source: Source) -> list[Record]:
     return records
 
 
+def is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
 class _Scanner:
     """Steps through the outermost values, because `json` gives no positions."""
 

@@ -47,7 +47,7 @@ def split_on_spaces(line: str) -> list[str]:
 
 def read_rows(source: Source) -> tuple[list[Row], str]:
     """Return the file's rows and its delimiter."""
-    lines = read_lines(source)
+    lines = [line if line.strip() else "" for line in read_lines(source)]
     if hint := re.fullmatch(r'"?sep=([\t,;|])"?', lines[0]):  # Excel's first line
         delimiter, lines[0] = hint[1], ""
     else:
@@ -62,11 +62,18 @@ def read_rows(source: Source) -> tuple[list[Row], str]:
 def _detect_delimiter(lines: Sequence[str]) -> str:
     """Choose the delimiter that sets a tag apart on most lines, or else occurs on most."""
     sample = [line for line in lines[:5000] if line.strip() and not line.startswith("# ")]
-    sample = [line.strip(" ") for line in sample[:500]]
+    sample = [line.strip(" \t") for line in sample[:500]]
+    # Names may hold spaces. If ordinary words do too, it is a separator: "word POS<tab>O".
+    spaced = [line for line in sample if " " in line.split("\t")[0].strip() and "\t" in line]
+    widths = {len(split_on_spaces(line)) for line in spaced if line.endswith("\tO")}
+    if len(spaced) > max(0.8 * len(sample), 2) and len(widths) == 1:
+        return " "
     tagged: Counter[str] = Counter()
     present: Counter[str] = Counter()
     for delimiter in DELIMITERS:
         for line in sample:
+            if delimiter == " " and "\t" in line and parse_tag(line.split("\t")[-1].split(" ")[0]):
+                continue
             cells = line.split(delimiter)
             if len(cells) > 1:
                 present[delimiter] += 1

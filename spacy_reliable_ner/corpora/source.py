@@ -79,11 +79,11 @@ def open_source(path: Path, name: str, lang: str, options: Options, report: Repo
                 "file mixes two encodings, correct this line.",
             ) from None
         text = data.decode("latin-1").translate(_windows_1252())
-        example = text[max(error.start - 15, 0) : error.start + 15]
+        before = re.split(r"\s", text[max(error.start - 20, 0) : error.start])[-1]
+        example = before + re.split(r"[ \t\r\n]", text[error.start : error.start + 20])[0]
         source.detect("encoding Latin-1 (Windows-1252)")
         report.warnings.append(
-            f"{source.place(line)} is not UTF-8 and was read as {quote(example)}. "
-            "If its letters are wrong, give --encoding."
+            f"{source.place(line)} is not UTF-8. If {quote(example)} is misspelt, give --encoding."
         )
     if "\0" in text:
         line = len(LINE_END.findall(text[: text.index("\0")])) + 1

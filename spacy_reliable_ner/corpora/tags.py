@@ -16,6 +16,9 @@ BLANKS = ("", "_")
 _POSITIONS = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}
 _PREFIXED = re.compile(r"([BIMELSUW])[-_](\S.*)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(\S+)[-_]([BIES])")
+_BARE = re.compile(r"[^\W\d][^|;,]*")
+# Nested entities written into one cell, as in B-ORG|B-LOC.
+_STACKED = re.compile(r"[|;,+# ]([BIELSU]-|O$)")
 
 
 @dataclass
@@ -23,6 +26,7 @@ class Sentence:
     words: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
+    id: str | None = None
     # Filled by decode_tags.
     entities: list[Entity] = field(default_factory=list)
     unknown: set[int] = field(default_factory=set)
@@ -86,16 +90,25 @@ def _read_tag_set(source: Source, sentences: Sequence[Sentence]) -> dict[str, Ta
     for sentence in sentences:
         for text, line in zip(sentence.tags, sentence.lines, strict=True):
             first_lines.setdefault(text, line)
-    table = {text: tag for text in first_lines if (tag := parse_tag(text))}
+    table = {
+        text: tag
+        for text in first_lines
+        if (tag := parse_tag(text)) and not _STACKED.search(tag.label)
+    }
     has_prefixes = any(tag.label for tag in table.values())
     has_outside = Tag("O") in table.values()
+    blanks = [text for text in BLANKS if text in first_lines]
     others = [text for text in first_lines if text not in table and text not in BLANKS]
+    # Without any O, bare labels are more likely to be parts of speech.
+    allows_bare = not has_prefixes and (has_outside or blanks or source.options.tag_column)
     unlabelled = set(others) <= set(_POSITIONS) and "B" in others
     for text in others:
-        if has_prefixes or not re.fullmatch(r"[^\W\d].*", text) or text[1:] in ("-", "_"):
+        if not allows_bare or not _BARE.fullmatch(text) or text[1:] in ("-", "_"):
             remedy = "Correct it, or name another column with --tag-column"
             if re.fullmatch(r"-?\d+", text) and not has_prefixes:
                 remedy = "Name the numbers in order from 0, as in --tag-names O,B-PER,I-PER"
+            elif has_prefixes and first_lines[text] == sentences[0].lines[0]:
+                remedy = f"Correct it, or if this is a header, give --tag-column {text!r}"
             raise source.error(
                 first_lines[text], f"{quote(text)} is not a tag such as O, B-PER or -. {remedy}."
             )
@@ -106,12 +119,13 @@ def _read_tag_set(source: Source, sentences: Sequence[Sentence]) -> dict[str, Ta
             if unlabelled
             else "labels without B- or I-: neighbours with the same label form one entity"
         )
-    for text in set(BLANKS) & set(first_lines):
+    for text in blanks:
         # Where nobody wrote O, leaving the tag out was their way of writing it.
         table[text] = Tag(UNKNOWN if has_outside else "O")
+        count = sum(sentence.tags.count(text) for sentence in sentences)
         source.repair(
             first_lines[text],
-            f"blank tags ({text!r}), here and from here on",
+            f"the tag is blank ({text!r}), here and on {count - 1:,} later tokens",
             "read as unknown, since the file also has O" if has_outside else "read as O",
         )
     return table

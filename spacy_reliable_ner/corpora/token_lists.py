@@ -23,7 +23,8 @@ def find_token_keys(source: Source, records: Sequence[Record]) -> tuple[str, str
     for line, fields in records:
         tokens = _list_key(fields, options.token_column, _TOKEN_KEYS)
         tags = _list_key(fields, options.tag_column, _TAG_KEYS)
-        if tokens and tags:
+        has_spans = "text" in fields and fields.keys() & {"spans", "entities", "ents"}
+        if tokens and tags and (not has_spans or tags in ("ner_tags", options.tag_column)):
             return tokens, tags
         if tokens and "text" not in fields:
             raise source.error(
@@ -48,8 +49,6 @@ def read_token_lists(
     source.detect(f"JSON records with '{token_key}' and '{tag_key}'")
     given = source.options.document_column
     document_keys = [str(given)] if given else ["document_id", "doc_id", "document"]
-    if source.options.sentences_per_document == 1 and not given:
-        document_keys.append("id")
     groups = [Group()]
     seen = set()
     marked = False
@@ -94,7 +93,7 @@ def _read_sentence(
         )
     if not words:
         source.repair(line, "the record has no tokens", "skipped")
-    sentence = Sentence()
+    sentence = Sentence(id=describe(fields, "id"))
     for word, tag in zip(words, tags, strict=True):
         if type(word) not in (str, int) or (not word and word != 0 and tag not in ("O", 0)):
             raise source.error(line, f"{quote(word)} is not a token. Write it as a string.")

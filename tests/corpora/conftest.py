@@ -1,0 +1,41 @@
+import json
+
+import pytest
+import spacy
+
+from spacy_reliable_ner.corpora.corpus import read_with_report
+from spacy_reliable_ner.corpora.options import Options
+
+
+class Result:
+    """What a file was read as, in plain values."""
+
+    def __init__(self, docs, report):
+        self.docs = docs
+        self.changes = report.changes
+        self.warnings = report.warnings
+        self.detected = "\n".join(report.detected)
+        self.ids = [doc.user_data["id"] for doc in docs]
+        self.words = [token.text for doc in docs for token in doc]
+        self.entities = [(span.text, span.label_) for doc in docs for span in doc.ents]
+        self.unknown = [token.text for doc in docs for token in doc if token.ent_iob == 0]
+
+    @property
+    def sentences(self):
+        return [[[token.text for token in span] for span in doc.sents] for doc in self.docs]
+
+
+@pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    """Write text, bytes or a list of JSON records to a file, and read it."""
+    english = spacy.blank("en")
+    folder = tmp_path_factory.mktemp("corpora")
+
+    def read(content, name="data.txt", lang=english, **options):
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        path = folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return Result(*read_with_report(path, lang, Options(**options)))
+
+    return read

@@ -1,0 +1,83 @@
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from spacy_reliable_ner.errors import InputError
+
+
+def record(text, *spans):
+    return [{"text": text, "spans": list(spans)}]
+
+
+@pytest.mark.parametrize(
+    ("spans", "entities", "unknown", "change"),
+    [
+        ([[0, 9, "ORG"], [0, 4, "LOC"]], ["Tarn Bank"], [], "LOC 'Tarn' at 0-4 overlaps ORG"),
+        ([[0, 9, "ORG"], [5, 12, "X"]], ["Tarn Bank"], ["of"], "X 'Bank of' at 5-12 overlaps"),
+        ([[0, 4, "ORG"], [0, 4, "LOC"]], [], ["Tarn"], "is also labelled LOC"),
+        ([[0, 4, "LOC"], [0, 4, "LOC"]], ["Tarn"], [], "is repeated"),
+        ([[4, 10, "ORG"]], ["Bank"], [], "trimmed"),
+        ([[4, 5, "ORG"]], [], [], "is blank"),
+        ([[14, 18, "PER"]], ["Mira"], [], "only part of '@Mira': split the token"),
+        ([[0, 7, "ORG"]], [], ["Tarn", "Bank"], "only part of 'Tarn Bank': skipped"),
+    ],
+)
+def test_nothing_is_dropped_in_silence(read, spans, entities, unknown, change):
+    result = read(record("Tarn Bank of @Mira", *spans))
+    assert result.docs[0].text == "Tarn Bank of @Mira"
+    assert ([text for text, _ in result.entities], result.unknown) == (entities, unknown)
+    assert len(result.changes) == 1
+    assert "line 1" in result.changes[0]
+    assert change in result.changes[0]
+    with pytest.raises(InputError, match="Without --strict"):
+        read(record("Tarn Bank of @Mira", *spans), strict=True)
+
+
+@pytest.mark.parametrize(("policy", "name"), [("split", "Tarn"), ("expand", "Tarnish")])
+def test_spans_inside_a_word(read, policy, name):
+    result = read(record("a Tarnish view", [2, 6, "LOC"]), misaligned=policy)
+    assert (result.docs[0].text, result.entities) == ("a Tarnish view", [(name, "LOC")])
+
+
+def test_inclusive_ends_are_refused(read):
+    with pytest.raises(InputError, match="3 of 3 spans cut through a word.*--misaligned"):
+        read(record("Mira Oske Tarn", [0, 3, "X"], [5, 8, "X"], [10, 13, "X"]))
+
+
+def test_a_dropped_label_displaces_no_kept_one(read):
+    result = read(record("Tarn Day", [0, 8, "EVENT"], [0, 4, "LOC"]), keep_labels=["LOC"])
+    assert (result.entities, result.changes) == ([("Tarn", "LOC")], [])
+
+
+def test_a_tokenizer_that_tidies_whitespace(read):
+    nlp = spacy.blank("xx")
+    nlp.tokenizer = lambda text: Doc(nlp.vocab, words=text.split())
+    assert read(record("to  \n Tarn", [6, 10, "LOC"]), lang=nlp).entities == [("Tarn", "LOC")]
+
+
+@pytest.mark.parametrize("start", [6, 8])
+@pytest.mark.parametrize("stated", [{}, {"text": "Tarn"}])
+def test_offsets_after_emoji(read, start, stated):
+    result = read(
+        record("🎉🎉 to Tarn now", {"start": start, "end": start + 4, "label": "X", **stated})
+    )
+    assert result.entities == [("Tarn", "X")]
+    assert ("UTF-16" in result.detected) == (start == 8)
+
+
+def test_offsets_that_fit_either_way(read):
+    records = record("🎉🎉 A B C", [5, 6, "X"])
+    with pytest.raises(InputError, match="'B' with --offsets characters, and 'A' with .*utf-16"):
+        read(records)
+    assert read(records, offsets="characters").entities == [("B", "X")]
+    assert read(records, offsets="utf-16").entities == [("A", "X")]
+
+
+def test_a_span_is_checked_against_its_own_text(read):
+    span = {"start": 4, "end": 8, "label": "X", "text": "Tarn"}
+    result = read(record("a\r\nb\r\nTarn", span))
+    assert result.entities == [("Tarn", "X")]
+    assert "moved to 6-10" in result.changes[0]
+    with pytest.raises(InputError, match="is 'Mira', not 'Tarn'.*--offsets characters"):
+        read(record("and Mira Tarn", span))
+    assert read(record("and Mira Tarn", span), offsets="characters").entities == [("Mira", "X")]

@@ -1,0 +1,49 @@
+import gzip
+
+import pytest
+import spacy
+
+from spacy_reliable_ner.errors import InputError
+
+TEXT = "Zoë B-PER\n’s O\n\n€ O\n"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_encodings_and_line_ends(read, encoding, line_end):
+    result = read(TEXT.replace("\n", line_end).encode(encoding))
+    assert result.sentences == [[["Zoë", "’s"], ["€"]]]
+    assert ("'Zoë'" in "".join(result.warnings)) == (encoding == "cp1252")
+
+
+def test_joined_files_keep_no_byte_order_marks(read):
+    assert read(TEXT.encode("utf-8-sig") * 2).entities == [("Zoë", "PER")] * 2
+
+
+def test_latin_1_bytes_that_windows_lacks(read):
+    assert read(b"a\x81\xe9 O\n").words == ["a\x81é"]
+
+
+def test_other_languages_must_name_their_encoding(read):
+    data, polish = "w O\nŁodzi B-LOC\n".encode("cp1250"), spacy.blank("pl")
+    with pytest.raises(InputError, match="line 2: byte 0xa3 .*--encoding"):
+        read(data, lang=polish)
+    assert read(data, lang=polish, encoding="cp1250").entities == [("Łodzi", "LOC")]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ("é O\n".encode() + "é O\n".encode("latin-1"), {}, "line 2: .*mixes two encodings"),
+        (b"\xe9 O\n", {"encoding": "utf-8"}, "line 1: byte 0xe9"),
+        (b"a O\n", {"encoding": "ansi-ish"}, "--encoding ansi-ish: unknown"),
+        (b"aa O\nb\0 O\n", {}, "line 2: a NUL byte"),
+        (gzip.compress(b"a O\n", mtime=0), {}, "gzip. Unpack it"),
+        (b"PK\x03\x04rest", {}, "Save the sheet as CSV"),
+    ],
+)
+def test_files_that_are_not_text(read, data, options, message):
+    with pytest.raises(InputError, match=message):
+        read(data, **options)
