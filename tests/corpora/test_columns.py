@@ -150,7 +150,7 @@ def test_uneven_rows(read):
         ("a\tO\n\tB-LOC\n", {}, "line 2: B-LOC has no token"),
         ("Just some plain text.\n", {}, "line 1: no column holds tags.*--tag-column"),
         ("a|B-X b|O c|O\n", {}, "line 1: this line holds a whole sentence"),
-        ("a b\tB-X O\nc d\tO O\ne f\tO O\n", {}, "line 1: 'B-X O' is not a tag"),
+        ("a b\tB-X O\nc d\tO O\ne f\tO O\n", {}, "line 1: no column holds tags"),
         ("words\nalone\n", {}, "line 1: expected a token and its tag"),
         ("a O\n", {"tag_column": 3}, "--tag-column 3 .* from 1 to 2"),
         ("a O\n", {"tag_column": "ner"}, "--tag-column ner"),
