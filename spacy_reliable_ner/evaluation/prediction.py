@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..component import ReliableNER
 from ..errors import InputError
 
 
@@ -59,9 +59,9 @@ def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[
     return [_joined(list(islice(remaining, len(spans)))) for spans in parts], seconds
 
 
-def evidence_users(nlp: Language) -> dict[str, Any]:
+def evidence_users(nlp: Language) -> dict[str, ReliableNER]:
     """The pipeline's active components that can take a collection as evidence, by name."""
-    return {name: pipe for name, pipe in nlp.pipeline if hasattr(pipe, "use_corpus")}
+    return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
 
 
 @contextmanager
@@ -121,7 +121,8 @@ def _joined(docs: list[Doc]) -> Doc:
     for doc in docs:
         # Doc.from_docs warns about each value that has no offset to move.
         doc.user_data = {key: value for key, value in doc.user_data.items() if _has_offset(key)}
-    return Doc.from_docs(docs, ensure_whitespace=False, exclude=["tensor"])
+    # spaCy's type stub lacks `exclude`.
+    return Doc.from_docs(docs, ensure_whitespace=False, exclude=["tensor"])  # type: ignore[call-arg]
 
 
 def _has_offset(key: object) -> bool:

@@ -19,7 +19,7 @@ def as_text(report: Report) -> str:
                 header=section.header,
                 divider=True,
                 widths=[max(map(len, column)) for column in columns],
-                aligns=["l"] + ["r"] * (len(section.header) - 1),
+                aligns=["r" if column else "l" for column in range(len(section.header))],
             )
             lines.append(textwrap.indent(rendered.strip("\n"), "  "))
         blocks.append("\n".join(lines))

@@ -1,0 +1,95 @@
+"""`reliable-ner explain`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..bulk.reading import InputFormat, list_files, read_records
+from ..bulk.records import BadRecord, Record
+from ..errors import InputError
+from ..evaluation.prediction import collection_as_evidence, evidence_users
+from ..explanation.tracing import choose_tagger, explain
+from ..files import atomic_path
+from .pipelines import load_pipeline
+
+
+def explain_command(
+    model: Annotated[str, typer.Argument(help="A pipeline with reliable_ner: folder or name.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="Text, JSON Lines, a DocBin, a folder of them, or - for stdin."
+        ),
+    ],
+    output: Annotated[Path, typer.Argument(help="The .html page to write.")],
+    max_docs: Annotated[int, typer.Option(min=1, help="Show at most this many documents.")] = 20,
+    collection: Annotated[
+        bool, typer.Option("--collection", help="Use the whole input as corpus-level evidence.")
+    ] = False,
+    component: Annotated[
+        str | None, typer.Option(help="Whose gates to show, if there are several taggers.")
+    ] = None,
+    input_format: Annotated[
+        InputFormat, typer.Option(help="By default, told from the file's name or first line.")
+    ] = InputFormat.AUTO,
+    encoding: Annotated[str, typer.Option(help="The input's text encoding.")] = "utf-8",
+    text_key: Annotated[str, typer.Option(help="The JSON field that holds the text.")] = "text",
+    gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
+) -> None:
+    """Write a page that shows each entity's confidence, evidence and gates."""
+    _check_output(source, output)
+    if source.is_dir() and (passed_over := list_files(source, input_format)[1]):
+        typer.echo(
+            f"Files passed over for their suffix: {len(passed_over):,}, such as {passed_over[0]}. "
+            "To read them, give --input-format.",
+            err=True,
+        )
+    records = read_records(source, input_format=input_format, encoding=encoding, text_key=text_key)
+    first = list(islice(records, max_docs + 1))
+    if not first:
+        raise InputError(f"{source} holds no documents. Give text, JSON Lines or a DocBin.")
+    nlp = load_pipeline(model, gpu_id)
+    component = choose_tagger(nlp, component)
+    docs = list(_docs(nlp, first[:max_docs]))
+    with _as_evidence(nlp, chain(first, records)) if collection else nullcontext():
+        explanation = explain(nlp, docs, component=component)
+
+    if len(first) > max_docs:
+        explanation.data["note"] = f"The input goes on after document {max_docs:,}."
+        typer.echo(f"{explanation.data['note']} Raise --max-docs to show more.", err=True)
+    with atomic_path(output) as scratch:
+        scratch.write_text(explanation.html, encoding="utf-8")
+    entities = sum(len(document["entities"]) for document in explanation.data["documents"])
+    typer.echo(f"Wrote {output} (documents: {len(docs):,}, entities: {entities:,})")
+
+
+def _check_output(source: Path, output: Path) -> None:
+    if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
+        raise InputError(f"Cannot write the page to {output}. Give a file name that ends in .html.")
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"{output} is also the input. Give the page another name.")
+
+
+def _as_evidence(
+    nlp: Language, records: Iterable[Record | BadRecord]
+) -> AbstractContextManager[None]:
+    if len(evidence_users(nlp)) > 1:
+        records = list(records)  # Each tagger reads them, and a pipe can be read only once.
+    return collection_as_evidence(nlp, lambda: _docs(nlp, records))
+
+
+def _docs(nlp: Language, records: Iterable[Record | BadRecord]) -> Iterator[Doc]:
+    for record in records:
+        if isinstance(record, BadRecord):
+            raise InputError(f"{record}.")
+        try:
+            doc = record.make_doc(nlp)
+        except ValueError as error:
+            raise InputError(f"{record.location}: {error}.") from error
+        yield doc

@@ -1,0 +1,257 @@
+"use strict";
+// Text from the data enters the page only as text nodes. Its offsets count code points, as
+// Python's do, so strings are spread into arrays before they are cut.
+const data = JSON.parse(document.getElementById("data").textContent);
+
+const HUES = [212, 28, 140, 282, 350, 178, 52, 248, 92, 316];
+const MAX_COLUMNS = 80;
+const LEVELS = { document: "in this document", corpus: "in the corpus" };
+const COUNTS = { vector_count: "Count in vectors' corpus", train_count: "Count in training data" };
+const GATE_GROUPS = [
+  { word: "Word vector", characters: "Characters" },
+  {
+    forward_state: "Forward state",
+    forward_context: "Forward context only",
+    backward_state: "Backward state",
+    backward_context: "Backward context only",
+  },
+  { document: "Document evidence", corpus: "Corpus evidence" },
+];
+
+const labels = [...new Set(data.documents.flatMap((doc) => doc.entities.map((e) => e.label)))].sort();
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+const byId = (id) => document.getElementById(id);
+let view; // The document on show, with its elements and the chosen entity and passage.
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+function coloured(node, entity) {
+  node.style.setProperty("--hue", HUES[labels.indexOf(entity.label) % HUES.length]);
+  return node;
+}
+
+function cut(characters, start, end) {
+  return characters.slice(start, end).join("");
+}
+
+// Rounded down, so that only certainty reads as 100%.
+function percent(share, digits) {
+  return (Math.floor(share * 10 ** (digits + 2) + 1e-9) / 10 ** digits).toFixed(digits) + "%";
+}
+
+// A passage is one heat map: a sentence, or a part of a very long one. None cuts an entity.
+function splitPassages(doc) {
+  const passages = [];
+  let next = 0;
+  for (const token of doc.tokens) {
+    while (next < doc.entities.length && doc.entities[next].end <= token.start) next++;
+    const inside = doc.entities[next]?.start < token.start;
+    const last = passages.at(-1)?.tokens;
+    if (!last || (!inside && (last[0].sentence !== token.sentence || last.length >= MAX_COLUMNS))) {
+      passages.push({ start: last ? token.start : 0, tokens: [] });
+    }
+    passages.at(-1).tokens.push(token);
+  }
+  return passages;
+}
+
+function entityButton(entity, index) {
+  const score = entity.confidence === null ? "" : " " + percent(entity.confidence, 0);
+  const tag = element("span", "tag", element("b", "", entity.label), score);
+  const button = coloured(element("button", "entity", entity.text, tag), entity);
+  button.tabIndex = -1;
+  button.setAttribute("aria-pressed", "false");
+  button.addEventListener("click", (event) => {
+    event.stopPropagation();
+    chooseEntity(index);
+  });
+  return button;
+}
+
+function showDocument(index, entityIndex = 0) {
+  const doc = data.documents[index];
+  const characters = [...doc.text];
+  const passages = splitPassages(doc);
+  view = { index, doc, passages, buttons: doc.entities.map(entityButton), entity: -1, passage: 0 };
+  view.words = new Map(doc.tokens.map((token) => [token.start, token.text]));
+  byId("documents").selectedIndex = index;
+  byId("text").replaceChildren(passages.length ? "" : element("span", "quiet", "No text."));
+  let next = 0;
+  passages.forEach((passage, number) => {
+    const end = passages[number + 1]?.start ?? characters.length;
+    let offset = passage.start;
+    passage.node = element("span", "passage");
+    for (; doc.entities[next]?.start < end; next++) {
+      passage.node.append(cut(characters, offset, doc.entities[next].start), view.buttons[next]);
+      offset = doc.entities[next].end;
+    }
+    passage.node.append(cut(characters, offset, end));
+    passage.node.addEventListener("click", () => showPassage(number));
+    byId("text").append(passage.node);
+  });
+  byId("text").scrollTop = 0;
+  if (doc.entities.length) {
+    chooseEntity(doc.entities[entityIndex] ? entityIndex : 0);
+  } else {
+    byId("chosen").replaceChildren(element("span", "quiet", "This document has no entities."));
+    byId("evidence").replaceChildren();
+    showPassage(0);
+  }
+}
+
+function chooseEntity(index) {
+  for (const [position, chosen] of [[view.entity, false], [index, true]]) {
+    view.buttons[position]?.setAttribute("aria-pressed", chosen);
+    view.buttons[position]?.setAttribute("tabindex", chosen ? 0 : -1);
+  }
+  view.entity = index;
+  const entity = view.doc.entities[index];
+  const confidence =
+    entity.confidence === null
+      ? ["Set by another component"]
+      : ["Confidence ", element("b", "", percent(entity.confidence, 1))];
+  byId("chosen").replaceChildren(
+    element("bdi", "name", entity.text),
+    coloured(element("span", "label", entity.label), entity),
+    element("span", "confidence", ...confidence),
+  );
+  showEvidence(entity);
+  showPassage(view.passages.findLastIndex((passage) => passage.start <= entity.start));
+  reveal(view.buttons[index]);
+  if (window === window.top) {
+    history.replaceState(null, "", `#document=${view.index + 1}&entity=${index + 1}`);
+  }
+}
+
+// Scroll the text alone: scrollIntoView would also move a notebook around the page.
+function reveal(node) {
+  const text = byId("text");
+  const top = node.offsetTop - text.scrollTop;
+  if (top < 0 || top + node.offsetHeight > text.clientHeight) {
+    text.scrollTop = node.offsetTop - text.clientHeight / 3;
+  }
+}
+
+function showEvidence(entity) {
+  const rows = entity.supporting_sentences;
+  const parts = [];
+  for (const start of [...new Set(rows.map((row) => row.token_start))].sort((a, b) => a - b)) {
+    for (const [level, place] of Object.entries(LEVELS)) {
+      const group = rows.filter((row) => row.token_start === start && row.level === level);
+      if (!group.length) continue;
+      group.sort((a, b) => b.weight - a.weight);
+      const word = element("b", "", element("bdi", "", view.words.get(start)));
+      parts.push(element("h3", "", word, " " + place), element("ol", "", ...group.map(evidenceRow)));
+    }
+  }
+  if (!parts.length && entity.confidence !== null) {
+    parts.push(element("p", "quiet", "The model attended to no other mention of these words."));
+  }
+  byId("evidence").replaceChildren(...parts);
+  byId("evidence").scrollTop = 0;
+}
+
+function evidenceRow(row) {
+  const characters = [...row.text];
+  const weight = element("span", "weight", row.weight.toFixed(2));
+  weight.style.setProperty("--share", `${100 * row.weight}%`);
+  const mention = element("mark", "", cut(characters, row.start, row.end));
+  const sentence = element("bdi", "sentence", cut(characters, 0, row.start), mention, cut(characters, row.end));
+  const source = row.level === "corpus" ? [" ", element("bdi", "source quiet", row.doc_id)] : [];
+  return element("li", "", weight, element("div", "", sentence, ...source));
+}
+
+function showPassage(number) {
+  const { passages } = view;
+  passages[view.passage]?.node.classList.remove("shown");
+  passages[number]?.node.classList.add("shown");
+  view.passage = number;
+  byId("position").textContent = passages.length ? `${number + 1} of ${passages.length} ` : "";
+  byId("previous").setAttribute("aria-disabled", !passages[number - 1]);
+  byId("next").setAttribute("aria-disabled", !passages[number + 1]);
+  const map = byId("heat-map");
+  map.replaceChildren(passages.length ? heatMap(passages[number].tokens) : "");
+  const current = map.querySelector(".current");
+  map.scrollLeft = current ? current.offsetLeft - map.clientWidth / 2 : 0;
+}
+
+function heatMap(tokens) {
+  const row = (name, cells) => {
+    const heading = element("th", "", name);
+    heading.scope = "row";
+    return element("tr", "", heading, ...cells);
+  };
+  const counts = Object.entries(COUNTS).map(([key, name]) => {
+    const largest = view.doc.tokens.reduce((most, token) => Math.max(most, token[key]), 1);
+    const shade = (count) => Math.log1p(count) / Math.log1p(largest);
+    return row(name, tokens.map((token) => cell(token[key], compact.format, shade, 32)));
+  });
+  const gates = GATE_GROUPS.map((group) =>
+    Object.entries(group)
+      .filter(([key]) => key in tokens[0].gates)
+      .map(([key, name]) =>
+        row(name, tokens.map((token) => cell(token.gates[key], (v) => v.toFixed(2), (v) => v, 216))),
+      ),
+  );
+  const head = element("thead", "", element("tr", "", element("td", ""), ...tokens.map(tokenHeading)));
+  const bodies = [counts, ...gates].filter((rows) => rows.length);
+  return element("table", "", head, ...bodies.map((rows) => element("tbody", "", ...rows)));
+}
+
+function tokenHeading(token) {
+  const heading = element("th", "", token.text);
+  heading.scope = "col";
+  heading.title = token.text;
+  const index = view.doc.entities.findIndex((e) => e.start <= token.start && token.start < e.end);
+  if (index < 0) return heading;
+  heading.className = index === view.entity ? "named current" : "named";
+  return coloured(heading, view.doc.entities[index]);
+}
+
+function cell(value, format, shade, hue) {
+  if (value === null) return element("td", "none", "–");
+  const node = element("td", "", format(value));
+  const lightness = 98 - (hue > 180 ? 66 : 40) * shade(value);
+  node.style.background = `hsl(${hue} 72% ${lightness}%)`;
+  node.style.color = lightness < 52 ? "#fff" : "#000";
+  node.title = value;
+  return node;
+}
+
+function stepPassage(step) {
+  const passage = view.passages[view.passage + step];
+  if (!passage) return;
+  showPassage(view.passage + step);
+  reveal(passage.node);
+}
+
+function showAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const index = address.get("document") - 1;
+  showDocument(data.documents[index] ? index : 0, address.get("entity") - 1);
+}
+
+data.documents.forEach((doc, index) => {
+  const name = doc.id ?? cut([...doc.text.trim().slice(0, 120)], 0, 60);
+  byId("documents").append(element("option", "", `${index + 1}. ${name}`));
+});
+byId("documents").addEventListener("change", (event) => showDocument(event.target.selectedIndex));
+byId("previous").addEventListener("click", () => stepPassage(-1));
+byId("next").addEventListener("click", () => stepPassage(1));
+document.addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (event.target !== document.body && !byId("text").contains(event.target)) return;
+  const last = view.buttons.length - 1;
+  const index = { ArrowLeft: view.entity - 1, ArrowRight: view.entity + 1, Home: 0, End: last }[event.key];
+  if (!view.buttons[index]) return;
+  event.preventDefault();
+  chooseEntity(index);
+  view.buttons[index].focus();
+});
+window.addEventListener("hashchange", showAddress);
+showAddress();

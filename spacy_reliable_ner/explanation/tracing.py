@@ -1,0 +1,115 @@
+"""Running a pipeline while noting what its tagger saw and weighed."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..component import ReliableNER
+from ..errors import InputError
+from ..features.tokens import flatten
+from .page import Explanation
+
+
+def explain(
+    nlp: Language, texts: str | Doc | Iterable[str | Doc], *, component: str | None = None
+) -> Explanation:
+    """Tag one or several texts or Docs, and explain the entities.
+
+    A Doc is not changed: a copy without its entities is tagged anew. `component` names the
+    tagger whose gates are shown, by default the pipeline's first `reliable_ner`.
+    """
+    name = choose_tagger(nlp, component)
+    docs = [_untagged(nlp, text) for text in ([texts] if isinstance(texts, str | Doc) else texts)]
+    if not docs:
+        raise InputError("There is nothing to explain. Give at least one text or Doc.")
+
+    position = nlp.pipe_names.index(name)
+    with _recording(_taggers(nlp).values()):
+        docs = list(nlp.pipe(docs, disable=nlp.pipe_names[position:]))
+        # Later components may merge tokens or drop the transformer's output, so look now.
+        tokens = [_tokens(_taggers(nlp)[name], doc) for doc in docs]
+        docs = list(nlp.pipe(docs, disable=nlp.pipe_names[:position]))
+
+    documents = [
+        {
+            "id": None if doc.user_data.get("id") is None else str(doc.user_data["id"]),
+            "text": doc.text,
+            "entities": [_entity(span) for span in doc.ents],
+            "tokens": rows,
+        }
+        for doc, rows in zip(docs, tokens, strict=True)
+    ]
+    pipeline = f"{nlp.lang}_{nlp.meta['name']}"
+    return Explanation(
+        {"pipeline": pipeline, "component": name, "note": None, "documents": documents}
+    )
+
+
+def choose_tagger(nlp: Language, component: str | None) -> str:
+    names = list(_taggers(nlp))
+    if not names:
+        raise InputError(
+            "Only a reliable_ner component can be explained, and none is active in this pipeline "
+            f"(components: {', '.join(nlp.pipe_names) or 'none'}). "
+            "Train one from a config made by `reliable-ner init-config`."
+        )
+    if component is not None and component not in names:
+        raise InputError(
+            f"The component '{component}' is not an active reliable_ner. "
+            f"Choose from: {', '.join(names)}."
+        )
+    return component or names[0]
+
+
+def _taggers(nlp: Language) -> dict[str, ReliableNER]:
+    return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
+
+
+@contextmanager
+def _recording(taggers: Iterable[ReliableNER]) -> Iterator[None]:
+    silent = [tagger for tagger in taggers if not tagger.record_evidence]
+    try:
+        for tagger in silent:
+            tagger.record_evidence = True
+        yield
+    finally:
+        for tagger in silent:
+            tagger.record_evidence = False
+
+
+def _untagged(nlp: Language, text: str | Doc) -> Doc:
+    if isinstance(text, str):
+        return nlp.make_doc(text)
+    if not isinstance(text, Doc):
+        raise InputError(f"Cannot explain a {type(text).__name__}. Give strings or Docs.")
+    doc = Doc(nlp.vocab).from_bytes(text.to_bytes(exclude=["user_data", "tensor"]))
+    # The tagger would keep these entities as presets, with no confidence and no evidence.
+    for token in doc:
+        token.ent_id = token.ent_kb_id = 0
+    doc.set_ents([], default="missing")
+    if "id" in text.user_data:
+        doc.user_data["id"] = text.user_data["id"]
+    return doc
+
+
+def _tokens(tagger: ReliableNER, doc: Doc) -> list[dict[str, Any]]:
+    starts = flatten([doc]).sentence_starts.tolist()  # Counted, like the rows, without whitespace.
+    return [
+        {**row, "start": doc[row["i"]].idx, "sentence": bisect_right(starts, position) - 1}
+        for position, row in enumerate(tagger.inspect(doc))
+    ]
+
+
+def _entity(span: Span) -> dict[str, Any]:
+    return {
+        "start": span.start_char,
+        "end": span.end_char,
+        "label": span.label_,
+        "text": span.text,
+        "confidence": span._.ner_confidence,
+        "supporting_sentences": list(span._.supporting_sentences),
+    }

@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import pytest
+import spacy
+
+from spacy_reliable_ner.errors import InputError
+from spacy_reliable_ner.explanation import explain
+
+SAMPLE = Path(__file__).parents[2] / "assets" / "sample"
+TEXT = json.loads((SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()[0])["text"]
+
+
+@pytest.fixture
+def nlp(trained_path):
+    return spacy.load(trained_path)
+
+
+def test_the_numbers_are_those_of_the_pipeline(nlp):
+    doc = nlp(TEXT)
+    data = explain(nlp, TEXT).data
+    assert json.loads(json.dumps(data, allow_nan=False)) == data
+    (document,) = data["documents"]
+    assert document["text"] == TEXT
+    assert any(span._.supporting_sentences for span in doc.ents)
+    for entity, span in zip(document["entities"], doc.ents, strict=True):
+        assert (TEXT[entity["start"] : entity["end"]], entity["label"]) == (span.text, span.label_)
+        assert entity["confidence"] == span._.ner_confidence
+        assert entity["supporting_sentences"] == span._.supporting_sentences
+    rows = nlp.get_pipe("reliable_ner").inspect(nlp.make_doc(TEXT))
+    for token, row in zip(document["tokens"], rows, strict=True):
+        assert token.items() >= row.items()
+        assert TEXT.startswith(token["text"], token["start"])
+
+
+def test_evidence_names_the_token_that_attended(nlp):
+    (document,) = explain(nlp, TEXT).data["documents"]
+    words = {token["start"]: token["text"] for token in document["tokens"]}
+    rows = [row for entity in document["entities"] for row in entity["supporting_sentences"]]
+    assert rows
+    for row in rows:
+        assert words[row["token_start"]].lower() == row["text"][row["start"] : row["end"]].lower()
+
+
+def test_a_tagged_doc_is_tagged_anew_and_left_alone(nlp):
+    doc = nlp(TEXT)
+    doc.user_data["id"] = 7
+    before = doc.to_bytes()
+    (document,) = explain(nlp, doc).data["documents"]
+    assert doc.to_bytes() == before
+    assert document["id"] == "7"
+    confidences = [entity["confidence"] for entity in document["entities"]]
+    assert confidences == [span._.ner_confidence for span in doc.ents]
+    assert confidences and None not in confidences
+
+
+def test_several_inputs_and_their_sentences(nlp):
+    inputs = iter(["", " \n", "It rained.\n\nWe left", spacy.blank("en")("Quite so.")])
+    documents = explain(nlp, inputs).data["documents"]
+    sentences = [[token["sentence"] for token in document["tokens"]] for document in documents]
+    assert sentences == [[], [], [0, 0, 0, 1, 1], [0, 0, 0]]
+
+
+def test_evidence_is_shown_when_recording_is_off(nlp):
+    expected = explain(nlp, TEXT).data
+    nlp.get_pipe("reliable_ner").record_evidence = False
+    assert explain(nlp, TEXT).data == expected
+    assert nlp.get_pipe("reliable_ner").record_evidence is False
+
+
+def test_components_before_and_after_the_tagger(nlp):
+    nlp.rename_pipe("reliable_ner", "names")
+    ruler = nlp.add_pipe("entity_ruler", first=True)
+    ruler.add_patterns([{"label": "RULE", "pattern": "blue door"}])
+    nlp.add_pipe("merge_entities")
+    data = explain(nlp, "They painted a blue door.").data
+    (document,) = data["documents"]
+    assert data["component"] == "names"
+    assert [token["text"] for token in document["tokens"]][3:] == ["blue", "door", "."]
+    (preset,) = [entity for entity in document["entities"] if entity["label"] == "RULE"]
+    assert (preset["text"], preset["confidence"]) == ("blue door", None)
+
+
+def test_what_cannot_be_explained_is_refused(nlp):
+    with pytest.raises(InputError, match="none is active"):
+        explain(spacy.blank("en"), TEXT)
+    with pytest.raises(InputError, match="Choose from: reliable_ner"):
+        explain(nlp, TEXT, component="ner")
+    with pytest.raises(InputError, match="nothing to explain"):
+        explain(nlp, [])
+    with pytest.raises(InputError, match="Cannot explain a dict"):
+        explain(nlp, [{"text": TEXT}])
