@@ -1,6 +1,5 @@
 """Write the config to train with, and the digests of the files that it names."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,9 @@ from spacy.cli._util import parse_config_overrides
 
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.files import atomic_path
+from spacy_reliable_ner.presets import PRESETS, make_config
 
-from .steps import Sources, digest, run_plugin, run_step, split_words, write_json
+from .steps import Sources, digest, run_step, split_words, write_json
 
 
 def configure(
@@ -28,28 +28,31 @@ def configure(
         settings |= {"paths.vectors": vectors, "initialize.vectors": "${paths.vectors}"}
     settings |= _parse_overrides(overrides)
     output = output_dir / "config.cfg"
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(config).expanduser()
-        if source.resolve() == output.resolve():
-            raise InputError(f"This step rewrites {output}. Give --vars.config a copy of it.")
-        if source.suffix == ".cfg" and not source.is_file():
-            raise InputError(f"--vars.config: {source.absolute()} does not exist.")
-        if not source.is_file():
-            source = Path(folder, "config.cfg")
-            arguments = ["--lang", sources.lang, "--preset", config]
-            run_plugin(
-                "init-config", source, *arguments, *(["--vectors", vectors] if vectors else [])
-            )
-        try:
-            result = util.load_config(source, overrides=settings, interpolate=False)
-            inputs = _digest_inputs(result.interpolate())
-        except ConfigValidationError as error:
-            raise InputError(f"Check --vars.config and --vars.overrides.{error}") from error
+    try:
+        text = _config_text(config, sources.lang, vectors, output)
+        result = util.load_config_from_str(text, overrides=settings, interpolate=False)
+        resolved = result.interpolate()
+    except ConfigValidationError as error:
+        raise InputError(f"Check --vars.config and --vars.overrides.{error}") from error
+    inputs = _digest_inputs(resolved)
     with atomic_path(output) as scratch:
         result.to_disk(scratch)
     write_json(output_dir / "inputs.json", {"plugin": sources.digests["plugin"], **inputs})
-    used = result.interpolate().get("initialize", {}).get("vectors") or "none"
+    used = resolved.get("initialize", {}).get("vectors") or "none"
     print(f"Wrote {output} (config: {config}, language: {result['nlp']['lang']}, vectors: {used}).")
+
+
+def _config_text(name: str, lang: str, vectors: str, output: Path) -> str:
+    if name in PRESETS:
+        return make_config(lang, preset=name, vectors=vectors or None).to_str(interpolate=False)
+    path = Path(name).expanduser()
+    if path.resolve() == output.resolve():
+        raise InputError(f"This step rewrites {output}. Give --vars.config a copy of it.")
+    if not path.is_file():
+        raise InputError(
+            f"--vars.config {name} is neither a file nor one of the presets: {', '.join(PRESETS)}."
+        )
+    return path.read_text(encoding="utf-8")
 
 
 def _find_vectors(name: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 
+from spacy_reliable_ner import cli
 from spacy_reliable_ner.bulk.fingerprints import digest_files
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.files import atomic_path
@@ -65,10 +66,8 @@ def split_words(text: str, variable: str) -> list[str]:
 
 def run_plugin(*arguments: str | Path) -> None:
     """Run a `reliable-ner` command in this process, which saves loading spaCy again."""
-    from spacy_reliable_ner.cli import app
-
     try:
-        app([str(argument) for argument in arguments], prog_name="reliable-ner")
+        cli.app([str(argument) for argument in arguments], prog_name="reliable-ner")
     except SystemExit as end:
         if end.code:
             raise

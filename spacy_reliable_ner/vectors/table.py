@@ -10,9 +10,8 @@ from spacy.language import Language
 from spacy.vectors import Vectors
 
 from ..errors import InputError
+from ..features.frequencies import COUNTS_TABLE
 from ..files import atomic_path
-
-COUNTS_TABLE = "reliable_ner_counts"
 
 _META_KEY = "reliable_ner_vectors"
 _PIPELINE_ENTRIES = {"config.cfg", "meta.json", "tokenizer", "vocab", ".DS_Store"}

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy
 import pytest
 import spacy
 from spacy.tokens import DocBin
@@ -68,7 +69,7 @@ def test_converted_files_are_copied():
 def test_the_config_takes_the_language_vectors_and_overrides(name):
     blank = spacy.blank("xx")
     blank.config.to_disk("mine.cfg")
-    blank.vocab.set_vector("word", blank.vocab.vectors.data.dtype.type([1, 2]))
+    blank.vocab.set_vector("word", numpy.ones(2, "float32"))
     blank.to_disk("my vectors")
     configure(RECORD, OUTPUT, name, "my vectors", "training.max_steps=7 training.dropout=0.25")
     config = spacy.util.load_config(OUTPUT / "config.cfg", interpolate=True)
@@ -78,12 +79,14 @@ def test_the_config_takes_the_language_vectors_and_overrides(name):
 
 
 def test_the_inputs_change_with_the_files_that_the_config_names():
-    spacy.blank("xx").to_disk("table")
+    blank = spacy.blank("xx")
+    blank.to_disk("table")
+    blank.config["initialize"]["components"]["reliable_ner"] = {"counts": "counts.txt"}
+    blank.config.to_disk("mine.cfg")
     Path("counts.txt").write_text("de 5\n")
 
     def inputs():
-        overrides = "initialize.components.reliable_ner.counts=counts.txt"
-        configure(RECORD, OUTPUT, vectors="table", overrides=overrides)
+        configure(RECORD, OUTPUT, "mine.cfg", vectors="table")
         return (OUTPUT / "inputs.json").read_text() + (OUTPUT / "config.cfg").read_text()
 
     records = [inputs()]
@@ -97,7 +100,7 @@ def test_the_inputs_change_with_the_files_that_the_config_names():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"config": "gone.cfg"}, "gone.cfg does not exist"),
+        ({"config": "gone.cfg"}, "neither a file nor one of the presets: default"),
         ({"config": "out/config.cfg"}, "a copy of it"),
         ({"vectors": "glove.txt"}, "--vars.vectors_source"),
         ({"overrides": "training.max_steps 5"}, "SECTION.NAME=VALUE"),
