@@ -5,6 +5,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 
 const HUES = [212, 28, 140, 282, 350, 178, 52, 248, 92, 316];
 const MAX_COLUMNS = 80;
+const MIN_GATE_RANGE = 0.2; // Keeps a nearly constant gate from looking varied.
 const LEVELS = { document: "in this document", corpus: "in the corpus" };
 const COUNTS = { vector_count: "Count in vectors' corpus", train_count: "Count in training data" };
 const GATE_GROUPS = [
@@ -177,7 +178,8 @@ function showPassage(number) {
   const map = byId("heat-map");
   map.replaceChildren(passages.length ? heatMap(passages[number].tokens) : "");
   const current = map.querySelector(".current");
-  map.scrollLeft = current ? current.offsetLeft - map.clientWidth / 2 : 0;
+  const far = current && current.offsetLeft > 0.75 * map.clientWidth;
+  map.scrollLeft = far ? current.offsetLeft - map.clientWidth / 2 : 0;
 }
 
 function heatMap(tokens) {
@@ -194,13 +196,22 @@ function heatMap(tokens) {
   const gates = GATE_GROUPS.map((group) =>
     Object.entries(group)
       .filter(([key]) => key in tokens[0].gates)
-      .map(([key, name]) =>
-        row(name, tokens.map((token) => cell(token.gates[key], (v) => v.toFixed(2), (v) => v, 216))),
-      ),
+      .map(([key, name]) => {
+        const shade = gateShade(key);
+        return row(name, tokens.map((token) => cell(token.gates[key], (v) => v.toFixed(2), shade, 216)));
+      }),
   );
   const head = element("thead", "", element("tr", "", element("td", ""), ...tokens.map(tokenHeading)));
   const bodies = [counts, ...gates].filter((rows) => rows.length);
   return element("table", "", head, ...bodies.map((rows) => element("tbody", "", ...rows)));
+}
+
+// A gate's mean moves within a narrow range, so its shades span the range in this document.
+function gateShade(key) {
+  const values = view.doc.tokens.map((token) => token.gates[key]).filter((value) => value !== null);
+  const low = values.reduce((a, b) => Math.min(a, b), 1);
+  const high = values.reduce((a, b) => Math.max(a, b), low + MIN_GATE_RANGE);
+  return (value) => 0.06 + (0.94 * (value - low)) / (high - low);
 }
 
 function tokenHeading(token) {
