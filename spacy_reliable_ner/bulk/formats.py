@@ -16,7 +16,7 @@ from .records import Record
 _LENGTH_BYTES = 8
 _SHARD_NAME = re.compile(r"shard-\d{8}\.spacy")
 # A transformer's activations are a thousand times the size of the text.
-_TRANSFORMER_OUTPUT = ("._.", "trf_data", None, None)
+_TRANSFORMER_OUTPUT: Any = ("._.", "trf_data", None, None)
 # JSON allows these in a string, but str.splitlines and some editors end a line at them.
 _LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
 
@@ -34,13 +34,12 @@ def encode_row(record: Record, doc: Doc, evidence: bool) -> bytes:
 
 
 def _describe(entity: Span, evidence: bool) -> dict[str, Any]:
-    confidence = entity._.ner_confidence if Span.has_extension("ner_confidence") else None
     description = {
         "start": entity.start_char,
         "end": entity.end_char,
         "label": entity.label_,
         "text": entity.text,
-        "confidence": confidence,
+        "confidence": entity._.ner_confidence,
     }
     if evidence:
         description["supporting_sentences"] = entity._.supporting_sentences

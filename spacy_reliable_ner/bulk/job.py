@@ -182,28 +182,33 @@ def _index_collection(
         closing(engine.map(IndexTask(job.load), read)) as shards,
         _bar("Indexing", "chunks", shards=shards) as counted,
     ):
-        indexes = merge_shards(counted)
+        indexes = _merge_shards(counted)
     if journal is not None and indexes:
         journal.save_indexes(indexes)
     return indexes
 
 
-def merge_shards(shards: Iterable[Indexes]) -> Indexes:
-    """Merge in a balanced tree, so that a large index is not copied once for every shard."""
-    stack: list[Indexes] = []
+def _merge_shards(shards: Iterable[Indexes]) -> Indexes:
+    """Merge parts of like size, so that a large index is not copied once for every shard.
+
+    Each waiting part is under half the size of the one before, which bounds their memory.
+    """
+    parts: list[Indexes] = []
+
+    def size(part: Indexes) -> int:
+        return sum(map(len, part.values()))
 
     def merge_last_two() -> None:
-        later, earlier = stack.pop(), stack.pop()
-        stack.append({name: index.merge(later[name]) for name, index in earlier.items()})
+        later, earlier = parts.pop(), parts.pop()
+        parts.append({name: index.merge(later[name]) for name, index in earlier.items()})
 
-    for count, shard in enumerate(shards, 1):
-        stack.append(shard)
-        while count % 2 == 0:
+    for shard in shards:
+        parts.append(shard)
+        while len(parts) > 1 and 2 * size(parts[-1]) >= size(parts[-2]):
             merge_last_two()
-            count //= 2
-    while len(stack) > 1:
+    while len(parts) > 1:
         merge_last_two()
-    return stack[0] if stack else {}
+    return parts[0] if parts else {}
 
 
 def _publish(job: Job, journal: Journal) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import InputError
+from ..evidence.index import CorpusIndex
 from ..files import atomic_path
 from .tasks import Indexes, TaggedChunk
 
@@ -111,10 +112,6 @@ class Journal:
         self._save()
 
     def load_indexes(self) -> Indexes:
-        if not self._state.indexed:
-            return {}
-        from .. import CorpusIndex
-
         return {
             name: CorpusIndex.from_disk(self.folder / f"index-{number}")
             for number, name in enumerate(self._state.indexed)

@@ -8,6 +8,7 @@ import contextlib
 import logging
 import pickle
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,7 @@ class RayEngine:
         )
         this_node = ray.get_runtime_context().get_node_id()
         chunks = start.map_batches(
-            _read,
-            fn_args=(read, Path.cwd()),
+            partial(_read, read, Path.cwd()),
             batch_size=None,
             num_cpus=0,
             label_selector={"ray.io/node-id": this_node},
@@ -91,7 +91,7 @@ class _Worker:
             yield _pack(result)
 
 
-def _read(_: Any, read: Callable[[], Iterator[Chunk]], folder: Path) -> Iterator[pyarrow.Table]:
+def _read(read: Callable[[], Iterator[Chunk]], folder: Path, _: Any) -> Iterator[pyarrow.Table]:
     with contextlib.chdir(folder):  # Paths stay as the user gave them, in reports too.
         yield from map(_pack, read())
 

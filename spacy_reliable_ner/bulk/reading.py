@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from ..errors import InputError
@@ -55,7 +55,7 @@ _TOO_LONG = f"is over the limit of {MAX_RECORD_CHARACTERS:,} characters for one 
 
 # Undecodable bytes become a surrogate, which no valid text holds, and so spoil one record only.
 _MARK_ERRORS = "spacy_reliable_ner.mark"
-codecs.register_error(_MARK_ERRORS, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_ERRORS, lambda error: ("\udcff", error.end))
 
 
 def read_records(
@@ -267,10 +267,7 @@ def _read_docbin(data: bytes, location: str, name: str) -> Iterator[Record | Bad
     try:
         for doc in DocBin().from_bytes(data).get_docs(Vocab()):
             number += 1
-            # Entities left in place would be kept by the pipeline, and pass for its predictions.
-            for token in doc:
-                token.ent_id = token.ent_kb_id = 0
-            doc.set_ents([], default="missing")
+            _remove_entities(doc)
             fields = {"id": f"{name}:{number}"}
             for key, value in doc.user_data.items():
                 if isinstance(key, str) and not _json_problem(value):
@@ -282,3 +279,13 @@ def _read_docbin(data: bytes, location: str, name: str) -> Iterator[Record | Bad
     except Exception as error:  # Damage shows as an error of any type, from any depth of spaCy.
         place = f"{location}, from document {number + 1} on" if number else location
         yield BadRecord(place, f"is not a readable DocBin ({type(error).__name__}: {error})")
+
+
+def _remove_entities(doc: Doc) -> None:
+    """Left in place, they would be kept by the pipeline and pass for its predictions."""
+    for token in doc:
+        token.ent_id = token.ent_kb_id = 0
+    doc.set_ents([], default="missing")
+    for key in list(doc.user_data):  # The confidence and evidence of an earlier run.
+        if isinstance(key, tuple) and len(key) == 4 and str(key[1]).startswith("reliable_ner_"):
+            del doc.user_data[key]

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import torch
 from spacy.language import Language
 from spacy.tokens import Doc
+from threadpoolctl import threadpool_limits
 
+from ..component import ReliableNER
 from ..errors import InputError
+from ..evidence.index import CorpusIndex
 from .chunks import Chunk
 from .formats import encode_doc, encode_row
 from .records import BadRecord, Record
 
-Indexes = dict[str, Any]  # a CorpusIndex for each reliable_ner component, by name
+Indexes = dict[str, CorpusIndex]  # for each reliable_ner component, by name
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,9 @@ class _Task:
     def _nlp(self) -> Language:
         return self._load()
 
-    def _taggers(self, needed_by: str | None) -> dict[str, Any]:
+    def _taggers(self, needed_by: str | None) -> dict[str, ReliableNER]:
         nlp = self._nlp
-        taggers = {
-            name: component
-            for name, component in nlp.pipeline
-            if nlp.get_pipe_meta(name).factory == "reliable_ner"
-        }
+        taggers = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
         if needed_by and not taggers:
             raise InputError(
                 f"{needed_by} needs a reliable_ner component, but the pipeline has "
@@ -55,7 +55,7 @@ class _Task:
     ) -> list[Doc | BadRecord]:
         """Run the pipeline on the records together or, if it raises, on each one alone."""
         nlp = self._nlp
-        results = [
+        results: list[Any] = [
             _attempt(record, record.make_doc, nlp) if isinstance(record, Record) else record
             for record in records
         ]
@@ -104,18 +104,25 @@ class TagTask(_Task):
         self._indexes = indexes
         self._evidence = evidence
         self._docbin = docbin
+        self._open_corpora: ExitStack | None = None
 
-    def __call__(self, chunk: Chunk) -> TaggedChunk:
+    def _set_up(self) -> None:
+        """Opening a collection copies its index, so it stays open for as long as the worker."""
         taggers = self._taggers("--evidence" if self._evidence else None)
-        output: list[bytes] = []
-        bad_records = []
-        entity_count = 0
         with _one_thread(), ExitStack() as stack:
             for name, tagger in taggers.items():
                 tagger.record_evidence = self._evidence
                 if name in self._indexes:
                     stack.enter_context(tagger.use_corpus(self._indexes[name]))
-            stack.enter_context(self._nlp.memory_zone())
+            self._open_corpora = stack.pop_all()
+
+    def __call__(self, chunk: Chunk) -> TaggedChunk:
+        if self._open_corpora is None:
+            self._set_up()
+        output: list[bytes] = []
+        bad_records = []
+        entity_count = 0
+        with _one_thread(), self._nlp.memory_zone():
             for record, doc in zip(chunk.records, self._process(chunk.records, []), strict=True):
                 if isinstance(doc, BadRecord):
                     bad_records.append(doc)
@@ -144,9 +151,6 @@ def _attempt(record: Record | BadRecord, step: Callable[..., Any], *arguments: A
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """Sums depend on how they are shared among threads, and the workers already use the cores."""
-    import torch
-    from threadpoolctl import threadpool_limits
-
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -1,8 +1,11 @@
 """What the tests of `reliable-ner tag` share."""
 
 import json
+import os
 import random
 import re
+import subprocess
+import sys
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -25,6 +28,15 @@ app.command()(tag_command)
 def tag(*arguments, stdin=None):
     arguments = [*map(str, arguments), "--code", str(TROUBLES)]
     return CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
+
+
+def tag_in_new_process(*arguments):
+    program = "from tests.bulk.support import app; app()"
+    return subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments), "--code", TROUBLES],
+        env={**os.environ, "PYTHONPATH": str(TROUBLES.parents[2])},
+        stdout=subprocess.PIPE,
+    )
 
 
 def save_ruler(folder):
@@ -90,3 +102,11 @@ def stop_in_write(number, *arguments, stdin=None):
         except Stop:
             return True
     return False
+
+
+def sample_rows():
+    """Articles that the tiny pipeline was not trained on. Each is followed by its own opening,
+    so that every name recurs in another record."""
+    articles = read_rows(Path(__file__).parents[2] / "assets/sample/test.jsonl")[:8]
+    texts = [text for row in articles for text in (row["text"], row["text"][:200])]
+    return [{"id": f"row-{number}", "text": text} for number, text in enumerate(texts)]

@@ -1,8 +1,6 @@
 """Resuming: whenever a run stops, the next one must give the uninterrupted output."""
 
 import os
-import subprocess
-import sys
 from itertools import count
 from pathlib import Path
 
@@ -11,13 +9,13 @@ import pytest
 from spacy_reliable_ner.bulk import journal
 from spacy_reliable_ner.errors import InputError
 from tests.bulk.support import (
-    TROUBLES,
     expected_row,
     make_rows,
     read_rows,
     save_ruler,
     stop_in_write,
     tag,
+    tag_in_new_process,
     to_lines,
     write_rows,
 )
@@ -57,11 +55,7 @@ def test_a_killed_process_is_resumed(job, tmp_path):
     rows = [*make_rows(20), {"text": "DIE in Oslo"}, *make_rows(5)]
     write_rows(tmp_path / "in.jsonl", rows)
     (tmp_path / "armed").touch()
-    program = "from tests.bulk.support import app; app()"
-    killed = subprocess.run(
-        [sys.executable, "-c", program, *job, "--code", TROUBLES],
-        env={**os.environ, "PYTHONPATH": str(TROUBLES.parents[2])},
-    )
+    killed = tag_in_new_process(*job)
     assert killed.returncode == -9 and not Path("out.jsonl").exists()
     with open("out.jsonl.unfinished/output", "a") as file:
         file.write('{"id": 20, "te')

@@ -8,7 +8,16 @@ import pytest
 
 from spacy_reliable_ner.bulk.ray_instance import connect_to_ray
 from spacy_reliable_ner.errors import InputError
-from tests.bulk.support import expected_row, make_rows, save_ruler, tag, to_lines
+from tests.bulk.support import (
+    expected_row,
+    make_rows,
+    sample_rows,
+    save_ruler,
+    tag,
+    tag_in_new_process,
+    to_lines,
+    write_rows,
+)
 
 ray = pytest.importorskip("ray")
 psutil = pytest.importorskip("psutil")  # Ray brings its own copy.
@@ -32,6 +41,18 @@ def test_a_killed_worker_changes_nothing(tmp_path):
     loads = (tmp_path / "loads").read_text().split()
     assert 2 <= len(loads) == len(set(loads)) <= 3  # Two workers, and the dead one's successor.
     assert str(os.getpid()) not in loads
+
+
+def test_two_passes_on_a_given_cluster_equal_the_local_engine(trained_path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # Not the folder that the workers started in.
+    write_rows(tmp_path / "in.jsonl", sample_rows())
+    options = ["--collection", "--evidence", "--chunk-size", 1500]
+    tag(trained_path, "in.jsonl", "local.jsonl", *options)
+    options += ["--engine", "ray", "--ray-address", ray.get_runtime_context().gcs_address]
+    result = tag_in_new_process(trained_path, "in.jsonl", "-", *options, "--workers", 2)
+    local = (tmp_path / "local.jsonl").read_bytes()
+    assert result.returncode == 0 and result.stdout == local
+    assert b'"level": "corpus", "doc_id": "row-' in local
 
 
 def test_the_instance_keeps_to_loopback():

@@ -1,0 +1,107 @@
+"""Whole jobs with a trained tagger, against the same pipeline used directly."""
+
+import json
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+from spacy_reliable_ner import ReliableNER
+from tests.bulk.support import (
+    read_rows,
+    sample_rows,
+    save_ruler,
+    stop_in_write,
+    tag,
+    to_lines,
+    write_rows,
+)
+
+TWO_PASSES = ["--collection", "--evidence", "--chunk-size", 1500]
+
+
+@pytest.fixture
+def source(tmp_path):
+    return write_rows(tmp_path / "in.jsonl", sample_rows())
+
+
+def tag_directly(model, collection):
+    nlp = spacy.load(model)
+
+    def docs():
+        for row in sample_rows():
+            doc = nlp.make_doc(row["text"])
+            doc.user_data["id"] = row["id"]
+            yield doc
+
+    untagged = nlp.pipe(docs(), disable=["reliable_ner"])
+    with nlp.get_pipe("reliable_ner").use_corpus(untagged) if collection else nullcontext():
+        return list(nlp.pipe(docs()))
+
+
+def evidence_weights(rows):
+    keys = ("token_start", "level", "doc_id", "text", "start", "end")
+    return {tuple(row[key] for key in keys): row["weight"] for row in rows}
+
+
+@pytest.mark.parametrize("collection", [False, True])
+def test_rows_hold_what_the_pipeline_gives_in_python(trained_path, source, tmp_path, collection):
+    tag(trained_path, source, tmp_path / "out.jsonl", *TWO_PASSES[not collection :])
+    rows = read_rows(tmp_path / "out.jsonl")
+    cited = set()
+    for row, doc in zip(rows, tag_directly(trained_path, collection), strict=True):
+        for written, entity in zip(row["ents"], doc.ents, strict=True):
+            assert row["text"][written["start"] : written["end"]] == written["text"] == entity.text
+            assert written["label"] == entity.label_
+            assert written["confidence"] == pytest.approx(entity._.ner_confidence, abs=1e-4)
+            evidence = written["supporting_sentences"]
+            expected = evidence_weights(entity._.supporting_sentences)
+            assert evidence_weights(evidence) == pytest.approx(expected, abs=1e-4)
+            cited |= {item["doc_id"] for item in evidence if item["level"] == "corpus"}
+    assert any(row["ents"] for row in rows)
+    assert bool(cited & {row["id"] for row in rows}) == collection
+
+
+def test_processes_pipes_and_resuming_give_the_same_bytes(trained_path, source, tmp_path):
+    output = tmp_path / "out.jsonl"
+    job = [trained_path, source, output, *TWO_PASSES]
+    piped = tag(trained_path, "-", "-", *TWO_PASSES, stdin=to_lines(sample_rows())).stdout_bytes
+    tag(*job, "--n-process", 2)
+    assert output.read_bytes() == piped
+    output.unlink()
+    assert stop_in_write(5, *job)
+    with patch.object(ReliableNER, "build_index", side_effect=AssertionError("indexed twice")):
+        assert "Resuming" in tag(*job).stderr
+    assert output.read_bytes() == piped
+
+
+def test_a_docbin_carries_confidence_and_only_the_evidence_asked_for(
+    trained_path, source, tmp_path
+):
+    def entities(name):
+        docs = DocBin().from_disk(tmp_path / name).get_docs(spacy.blank("en").vocab)
+        return [entity for doc in docs for entity in doc.ents]
+
+    tag(trained_path, source, tmp_path / "with.spacy", "--evidence")
+    tag(trained_path, tmp_path / "with.spacy", tmp_path / "without.spacy")
+    rows = list(map(json.loads, tag(trained_path, source, "-").stdout.splitlines()))
+    written = [entity for row in rows for entity in row["ents"]]
+    assert all(list(e) == ["start", "end", "label", "text", "confidence"] for e in written)
+    for name, has_evidence in (("with.spacy", True), ("without.spacy", False)):
+        found = entities(name)
+        assert [e._.ner_confidence for e in found] == [e["confidence"] for e in written]
+        assert any(e._.supporting_sentences for e in found) == has_evidence
+
+    tag(save_ruler(tmp_path), tmp_path / "with.spacy", tmp_path / "ruled.spacy")
+    docs = DocBin().from_disk(tmp_path / "ruled.spacy").get_docs(spacy.blank("en").vocab)
+    assert [list(doc.user_data) for doc in docs] == [["id"]] * len(rows)
+
+
+def test_tagging_leaves_no_strings_behind(trained_path, source, tmp_path):
+    nlp = spacy.load(trained_path)
+    before = len(nlp.vocab.strings)
+    with patch("spacy.load", return_value=nlp):
+        assert tag(trained_path, source, tmp_path / "out.jsonl", *TWO_PASSES).exit_code == 0
+    assert len(nlp.vocab.strings) == before
