@@ -129,7 +129,7 @@ def _convert_inputs(
     tensor = None if rows is None else xp2torch(rows, device=device).requires_grad_(is_train)
 
     def get_gradient(_: ArgsKwargs) -> Any:
-        return None if tensor is None else torch2xp(tensor.grad)
+        return None if tensor is None or tensor.grad is None else torch2xp(tensor.grad)
 
     return ArgsKwargs(args=(move(batch, device), tensor), kwargs={}), get_gradient
 

@@ -30,7 +30,7 @@ class View(NamedTuple):
 class Prepared(NamedTuple):
     batch: Batch
     windows: Windows
-    index: CorpusIndex | None
+    corpus: CorpusIndex | None
     support: dict[str, Support]
     order: dict[str, np.ndarray]  # where each query's weights are among those of all chunks
 
@@ -99,6 +99,9 @@ def prepare(
                 other_topics=options.other_topics,
             )[groups.mention_group[groups.own_mention]]
             found = rows[:, 0] >= 0
+            if view.noise is not None:
+                # The stored mentions would hand back the vector that name dropout hid.
+                found &= ~view.noise.may_lose_vector[view.word_ids[groups.tokens]]
             support["corpus"] = Support(groups.tokens[found], rows[found])
     order = {}
     for level, queries in support.items():

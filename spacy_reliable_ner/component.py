@@ -54,7 +54,7 @@ class ReliableNER(TrainablePipe):
         self, vocab: Vocab, model: Model, name: str, *, options: Options, scorer: Callable | None
     ) -> None:
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
-        self.cfg = {}
+        self.cfg: dict[str, Any] = {}
         self._engine = Engine(model, options)
         self._trainer: Trainer | None = None  # None until initialised
         self._teacher: Engine | None = None
@@ -73,7 +73,7 @@ class ReliableNER(TrainablePipe):
             raise InputError(f"A label must be a string that is not empty, not {label!r}.")
         if label in self._engine.labels:
             return 0
-        self.vocab.strings.add(label, allow_transient=False)
+        self._intern(label)
         if self._trainer is None:
             self._engine.labels.append(label)
         else:
@@ -220,7 +220,7 @@ class ReliableNER(TrainablePipe):
     @property
     def _rehearsal_model(self) -> Model | None:
         """`nlp.resume_training` sets this to a copy of the model."""
-        return self._teacher and self._teacher.model
+        return None if self._teacher is None else self._teacher.model
 
     @_rehearsal_model.setter
     def _rehearsal_model(self, model: Model) -> None:
@@ -255,8 +255,12 @@ class ReliableNER(TrainablePipe):
     def _adopt(self, engine: Engine, trainer: Trainer | None) -> None:
         self._engine, self._trainer, self._teacher = engine, trainer, None
         for label in engine.labels:
-            self.vocab.strings.add(label, allow_transient=False)
+            self._intern(label)
         make_forks_safe()
+
+    def _intern(self, label: str) -> None:
+        # It must outlive any memory zone that is open.
+        self.vocab.strings.add(label, allow_transient=False)  # type: ignore[call-arg]
 
     def _encode_index(self) -> None:
         if self._engine.reads_corpus:

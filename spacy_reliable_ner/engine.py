@@ -225,4 +225,4 @@ class Engine:
             for level, support in prepared.support.items()
             if len(support.tokens)
         }
-        return Attended(prepared.windows, prepared.index or self.index, levels)
+        return Attended(prepared.windows, prepared.corpus or self.index, levels)

@@ -1,6 +1,6 @@
 """What the component predicts for a batch, and writing that onto its Docs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from spacy import attrs
@@ -26,7 +26,7 @@ def annotate(docs: list[Doc], predictions: Predictions, component: str) -> None:
     """Add the entities. Preset entities and blocked tokens are left exactly as they are."""
     tokens, entities, labels, attended = predictions
     write_records(docs, component, tokens, entities, labels, attended)
-    columns = tokens.entity_columns.copy()
+    columns: Any = tokens.entity_columns.copy()
     columns[columns[:, 0] == IOB_MISSING] = IOB_OUTSIDE, 0
     for strings in {id(doc.vocab): doc.vocab.strings for doc in docs}.values():
         types = np.array([strings.add(label) for label in labels], dtype=np.uint64)

@@ -1,5 +1,6 @@
 """The training configs. The files in configs/ are written from these."""
 
+import copy
 from typing import Any
 
 from spacy import util
@@ -48,7 +49,6 @@ _PAPERS = {
     "training.optimizer.L2": 0.0,
 }
 
-# A key is a path in the config if it starts with a section, and else a component setting.
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {
@@ -150,11 +150,12 @@ def make_config(lang: str, *, preset: str = "default", vectors: str | None = Non
                 "model": {"@architectures": "spacy_reliable_ner.Tagger.v1"},
             }
         },
+        "initialize": {"components": {"reliable_ner": {"counts": None}}},
         "corpora": {"train": _corpus("${paths.train}"), "dev": _corpus("${paths.dev}")},
         "training": {
             "dropout": 0.35,
-            "patience": 2000,
-            "max_steps": 20000,
+            "patience": 1600,
+            "max_steps": 10000,
             "eval_frequency": 400,
             "batcher": {
                 "@batchers": "spacy.batch_by_words.v1",
@@ -168,13 +169,22 @@ def make_config(lang: str, *, preset: str = "default", vectors: str | None = Non
                 "L2": 0.01,
                 "grad_clip": 5.0,
                 "use_averages": False,
-                "learn_rate": _falling_rate(0.004, 0.9997),
+                "learn_rate": _falling_rate(0.004, 0.9995),
             },
         },
     }
-    for key, value in PRESETS[preset].items():
-        path = key if key.split(".")[0] in config else f"components.reliable_ner.{key}"
-        *parents, last = path.split(".")
-        util.dot_to_object(config, ".".join(parents))[last] = value  # type: ignore[arg-type]
+    apply_settings(config, PRESETS[preset])
     merged = util.load_config(DEFAULT_CONFIG_PATH).merge(Config(config, is_interpolated=False))
     return util.load_model_from_config(merged, auto_fill=True, validate=False).config
+
+
+def apply_settings(config: dict[str, Any], settings: dict[str, Any]) -> None:
+    """A key is a path in the config if it starts with a section, and else a component setting."""
+    for key, value in settings.items():
+        *parents, last = key.split(".")
+        section = (
+            config if parents and parents[0] in config else config["components"]["reliable_ner"]
+        )
+        for parent in parents:
+            section = section[parent]
+        section[last] = copy.deepcopy(value)

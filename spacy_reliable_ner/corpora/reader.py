@@ -52,5 +52,6 @@ def _references(path: str | Path | None, nlp: Language) -> Iterator[Doc]:
 
 def _segmented(reference: Doc) -> Doc:
     spaces = reference.to_array(attrs.SPACY).astype(bool).tolist()
-    doc = Doc(reference.vocab, words=[token.text for token in reference], spaces=spaces)
-    return doc.from_array([attrs.SENT_START], reference.to_array([attrs.SENT_START]))
+    words = [token.text for token in reference]
+    starts = [token.is_sent_start for token in reference]
+    return Doc(reference.vocab, words=words, spaces=spaces, sent_starts=list(starts))

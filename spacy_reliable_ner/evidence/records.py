@@ -29,7 +29,7 @@ class Attended(NamedTuple):
     """What a batch's tokens attended to."""
 
     windows: Windows
-    index: CorpusIndex
+    corpus: CorpusIndex
     levels: dict[str, tuple[Support, np.ndarray]]  # with the weights, shaped like its rows
 
 
@@ -62,9 +62,7 @@ def write_records(
             number = numbers.setdefault(sentence, len(numbers))
             rows[entity].append([offset, number, start, end, level, weight])
     for doc_number, numbers in sentences.items():
-        docs[doc_number].user_data["._.", _SENTENCES + component, 0, None] = list(
-            map(list, numbers)
-        )
+        _data(docs[doc_number])["._.", _SENTENCES + component, 0, None] = list(map(list, numbers))
     for doc_number, start, end, label, probability, own_rows in zip(
         doc_of,
         tokens.char_starts[entities.starts].tolist(),
@@ -75,7 +73,7 @@ def write_records(
         strict=True,
     ):
         record = [component, labels[label], probability, start, own_rows]
-        docs[doc_number].user_data["._.", _ENTITY, start, end] = record
+        _data(docs[doc_number])["._.", _ENTITY, start, end] = record
 
 
 def _rows(tokens: Tokens, entities: Entities, attended: Attended) -> Iterator[tuple[Any, ...]]:
@@ -91,7 +89,7 @@ def _rows(tokens: Tokens, entities: Entities, attended: Attended) -> Iterator[tu
         if level == "document":
             sentences, starts, ends = _in_document(tokens, attended.windows, seen)
         else:
-            mentions, passages = attended.index._mentions[seen], attended.index._passages
+            mentions, passages = attended.corpus._mentions[seen], attended.corpus._passages
             sentences = [passages[n][:2] for n in mentions["passage"].tolist()]
             starts, ends = mentions["start"], mentions["end"]
         yield from zip(
@@ -123,6 +121,11 @@ def _in_document(
     return sentences, tokens.char_starts[seen] - origins, tokens.char_ends[seen] - origins
 
 
+def _data(doc: Doc) -> dict[Any, Any]:
+    """spaCy's annotations allow only string keys, though its own are tuples."""
+    return doc.user_data
+
+
 def _clear(doc: Doc, component: str) -> None:
     standing = None
     for key in [key for key in doc.user_data if isinstance(key, tuple) and len(key) == 4]:
@@ -137,7 +140,7 @@ def _clear(doc: Doc, component: str) -> None:
 
 
 def _record(span: Span) -> Any:
-    record = span.doc.user_data.get(("._.", _ENTITY, span.start_char, span.end_char))
+    record = _data(span.doc).get(("._.", _ENTITY, span.start_char, span.end_char))
     return record if record is not None and record[1] == span.label_ else None
 
 
@@ -152,7 +155,7 @@ def _entity_evidence(entity: Span) -> list[dict[str, Any]]:
         return []
     component, _, _, written_start, rows = record
     key = "._.", _SENTENCES + component, entity.start_char - written_start, None
-    sentences = entity.doc.user_data[key]
+    sentences = _data(entity.doc)[key]
     evidence = [
         {
             "text": sentences[number][0],

@@ -20,7 +20,7 @@ class Topics(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return f"{zlib.crc32(self.word_given_topic.tobytes(), zlib.crc32(self.keys)):08x}"
+        return f"{zlib.crc32(self.word_given_topic.tobytes(), zlib.crc32(self.keys.data)):08x}"
 
     def rank(self, tokens: Tokens) -> np.ndarray:
         """(docs, topics): each topic's place for each Doc. Place 0 is the Doc's cluster.

@@ -41,8 +41,12 @@ class Lexicon:
     def add_tags(self, tags: int) -> None:
         self.counts = np.pad(self.counts, ((0, 0), (0, tags - self.counts.shape[1])))
 
-    def observe(self, tokens: Tokens, tags: np.ndarray) -> None:
-        """Count a batch of training documents, each only once however often it comes."""
+    def observe(self, tokens: Tokens, tags: np.ndarray) -> bool:
+        """Count a batch of training documents, each only once however often it comes.
+
+        Returns whether any was new.
+        """
+        before = len(self.shares)
         for fingerprint, share in self._shares_of(tokens, tags):
             rows, columns, counts = share.T
             if fingerprint in self.shares:
@@ -57,6 +61,7 @@ class Lexicon:
                 self.entries += len(share)
             self.counts[rows, columns] += counts
             self.shares[fingerprint] = share
+        return len(self.shares) > before
 
     def counts_without(self, rows: np.ndarray, fingerprints: np.ndarray) -> np.ndarray:
         """(rows, tags) counts, each without the training document given beside it."""

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from spacy import attrs
-from spacy.strings import hash_string
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from ..errors import InputError
@@ -47,7 +47,7 @@ class Tokens:
     @cached_property
     def lower_hashes(self) -> np.ndarray:
         """One a distinct word."""
-        return np.array([hash_string(word.lower()) for word in self.words], dtype=np.uint64)
+        return np.array([get_string_id(word.lower()) for word in self.words], dtype=np.uint64)
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -55,7 +55,7 @@ class Tokens:
         if self.match == "lower":
             return self.lower_hashes[self.word_ids]
         if self.attribute is None:
-            return np.array(list(map(hash_string, self.words)), dtype=np.uint64)[self.word_ids]
+            return np.array(list(map(get_string_id, self.words)), dtype=np.uint64)[self.word_ids]
         if not self.has_keys:
             raise InputError(
                 f'reliable_ner has match = "{self.match}", but a Doc has no {self.match}s. Run a '

@@ -52,7 +52,7 @@ class VectorTable:
         self.keys, self.rows, self.ranks = keys[order], rows[order], order + 1
         self.borrowed = owners[self.rows] != order
         data = np.ascontiguousarray(get_array_ops(vectors.data).to_numpy(vectors.data), "<f4")
-        checksum = zlib.crc32(data, zlib.crc32(self.keys, zlib.crc32(self.rows)))
+        checksum = zlib.crc32(data.data, zlib.crc32(self.keys.data, zlib.crc32(self.rows.data)))
         self.fingerprint = f"{vectors.shape[0]}x{self.width}:{checksum:08x}" if self.width else ""
         sample = data[:: max(len(data) // 5000, 1)].astype(np.float64)
         self.scale = 1 / (float(np.sqrt(np.mean(sample**2))) or 1) if self.width else 1.0

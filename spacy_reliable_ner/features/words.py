@@ -25,9 +25,15 @@ class Noise(NamedTuple):
 
     leave_out: np.ndarray | None  # (words,) fingerprint of the document that the word is in
     name_dropout: float
+    draws: np.ndarray  # (words,) uniform; the lowest are picked
 
     def of(self, words: np.ndarray) -> "Noise":
-        return self if self.leave_out is None else self._replace(leave_out=self.leave_out[words])
+        leave_out = None if self.leave_out is None else self.leave_out[words]
+        return Noise(leave_out, self.name_dropout, self.draws[words])
+
+    @property
+    def may_lose_vector(self) -> np.ndarray:
+        return self.draws < self.name_dropout * VECTOR_DROPOUT
 
 
 @dataclass
@@ -60,7 +66,8 @@ class WordFeatures:
         counts = np.stack([self._tag_counts(column, noise) for column in rows.T], axis=1)
         characters = Characters(words, max(self.settings.char_filter_widths))
         shapes = characters.shapes()
-        vectors, vector_counts, vector_features = self._find(words)
+        found = self._find(words)
+        vectors, vector_counts, vector_features = found
 
         disguised = None
         if as_unseen:
@@ -69,12 +76,10 @@ class WordFeatures:
             name_like = shapes[:, 0] | shapes[:, 4]
             rate = noise.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE)
             rate /= 1 + counts[:, 0].sum(axis=1) / HALF_RATE_COUNT
-            draws = np.random.random(len(words))
-            disguised = (draws < rate) & ~is_common(counts[:, 0])
+            disguised = (noise.draws < rate) & ~is_common(counts[:, 0])
             counts[disguised] = 0
-            kept = ~(disguised & (draws < rate * VECTOR_DROPOUT))
-            vectors *= get_array_module(vectors).asarray(kept[:, None])
-            vector_counts, vector_features = vector_counts * kept, vector_features * kept[:, None]
+            lost = disguised & (noise.draws < rate * VECTOR_DROPOUT)
+            vectors, vector_counts, vector_features = _spoil(found, lost, name_like)
 
         totals = counts.sum(axis=2)
         in_table = totals[:, 1] >= self.settings.table_min_count
@@ -102,3 +107,17 @@ class WordFeatures:
             return self.vectors.find(words, self.true_counts)
         size = len(words)
         return Found(np.zeros((size, 0), "float32"), np.zeros(size), np.zeros((size, 5), "float32"))
+
+
+def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
+    """Take the vectors of the `lost` words away. A name with a borrowed vector gets another
+    name's instead, since that is how borrowing goes wrong on unseen names."""
+    borrowers = name_like & (found.features[:, 3] > 0)
+    swapped = lost & borrowers
+    source = np.arange(len(lost))
+    if swapped.any():
+        source[swapped] = np.random.choice(np.flatnonzero(borrowers), swapped.sum())
+    kept = ~lost | swapped
+    xp = get_array_module(found.vectors)
+    vectors = found.vectors[xp.asarray(source)] * xp.asarray(kept[:, None])
+    return Found(vectors, found.counts * kept, found.features * kept[:, None])

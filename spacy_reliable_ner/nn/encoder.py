@@ -1,5 +1,6 @@
 """The sentence encoder of Lin et al.: words, a BiLSTM and context-only features."""
 
+import torch
 from torch import Tensor, nn
 
 from .context import ContextGates
@@ -11,11 +12,21 @@ from .words import WordEncoder
 
 
 class SentenceEncoder(nn.Module):
-    def __init__(self, settings: NetworkSettings, *, tags: int, vector_width: int) -> None:
+    def __init__(
+        self, settings: NetworkSettings, *, tags: int, vector_width: int, tok2vec_width: int
+    ) -> None:
         super().__init__()
         self.settings = settings
         self.words = WordEncoder(settings, tags=tags, vector_width=vector_width)
-        self.lstm = BiLSTM(input_width=self.words.width, width=settings.hidden_width)
+        self.from_tok2vec: nn.Module | None = None
+        self.projected_width = 2 * settings.hidden_width if tok2vec_width else 0
+        if tok2vec_width:
+            self.from_tok2vec = nn.Sequential(
+                nn.LayerNorm(tok2vec_width, elementwise_affine=False),
+                nn.Linear(tok2vec_width, self.projected_width, bias=False),
+            )
+        input_width = self.words.width + self.projected_width
+        self.lstm = BiLSTM(input_width=input_width, width=settings.hidden_width)
         self.context: ContextGates | None = None
         if settings.context_gates:
             self.context = ContextGates(
@@ -25,15 +36,28 @@ class SentenceEncoder(nn.Module):
             )
 
     def forward(
-        self, chunk: Chunk, *, rate: float = 0.0, noisy: bool = False, trace: bool = False
+        self,
+        chunk: Chunk,
+        tok2vec: Tensor | None = None,
+        *,
+        rate: float = 0.0,
+        noisy: bool = False,
+        trace: bool = False,
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """Return (own tokens, 2 * hidden width), and if tracing each gate's mean by token."""
+        """Return (own tokens, 2 * hidden width), and if tracing each gate's mean by token.
+
+        tok2vec: (the chunk's tokens, tok2vec width). None reads as zeros.
+        """
         layout = chunk.layout
         words, word_gates = self.words(chunk.words, noisy=noisy)
         word_rows = chunk.word_ids[layout.source]
-        if rate:
-            tokens = dropout(words.index_select(0, chunk.word_ids), rate)
-            states = dropout(self.lstm(tokens, layout.source, layout), rate)
+        if rate or self.from_tok2vec is not None:
+            tokens = words.index_select(0, chunk.word_ids)
+            if self.from_tok2vec is not None and tok2vec is not None:
+                tokens = torch.cat([tokens, self.from_tok2vec(tok2vec)], dim=1)
+            elif self.from_tok2vec is not None:
+                tokens = nn.functional.pad(tokens, (0, self.projected_width))
+            states = dropout(self.lstm(dropout(tokens, rate), layout.source, layout), rate)
         else:
             states = self.lstm(words, word_rows, layout)
         gates = {}

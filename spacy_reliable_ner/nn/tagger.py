@@ -9,15 +9,16 @@ from torch import Tensor, nn
 
 from .crf import CRF
 from .encoder import SentenceEncoder
-from .functions import dropout
 from .inputs import Batch, Chunk, Output
 from .settings import NetworkSettings
 from .tags import count_tags
 from .upper import UpperLayers
 
-# The weight of the loss on scores that a later layer corrects. It keeps them meaningful,
-# as the attention reads them, and as the corpus index is encoded with no tok2vec layer.
-EARLY_LOSS_WEIGHT = 0.5
+# In the second phase the first one's scores keep a loss of their own, as the attention reads them.
+FIRST_PHASE_LOSS_WEIGHT = 0.5
+# A listener serves only the current batch, so the corpus index is encoded without the tok2vec
+# layer. This share of training sentences goes without it too, so that the encoder learns both.
+TOK2VEC_DROPOUT = 0.15
 
 
 class Shape(NamedTuple):
@@ -36,14 +37,11 @@ class Tagger(nn.Module):
         tags, hidden = count_tags(shape.labels), 2 * settings.hidden_width
         # The tags of a label that was added after training are impossible until it is taught.
         self.possible = np.ones(tags, dtype=bool)
-        self.encoder = SentenceEncoder(settings, tags=tags, vector_width=shape.vector_width)
+        self.encoder = SentenceEncoder(
+            settings, tags=tags, vector_width=shape.vector_width, tok2vec_width=shape.tok2vec_width
+        )
         self.output = nn.Linear(hidden, tags)
         self.crf = CRF(tags=tags, learn_transitions=settings.learn_transitions)
-        self.from_tok2vec: nn.Module | None = None
-        if shape.tok2vec_width:
-            self.from_tok2vec = nn.Sequential(
-                nn.LayerNorm(shape.tok2vec_width), nn.Linear(shape.tok2vec_width, hidden)
-            )
         self.upper = UpperLayers(settings, tags=tags) if settings.attends else None
 
     @property
@@ -53,12 +51,12 @@ class Tagger(nn.Module):
     def forward(self, batch: Batch, tok2vec: Tensor | None = None) -> Tensor | Output:
         """Return the loss if the batch has gold tags, and else the scores."""
         with self._precision():
-            output, early_scores = self._score(batch, tok2vec)
+            output, first_scores = self._score(batch, tok2vec)
         if batch.gold is None:
             return output
-        weights = [1.0] + [EARLY_LOSS_WEIGHT] * len(early_scores)
+        weights = [1.0] + [FIRST_PHASE_LOSS_WEIGHT] * len(first_scores)
         return self.crf.loss(
-            [output.scores, *early_scores],
+            [output.scores, *first_scores],
             weights,
             batch.sentence_starts,
             self.possible,
@@ -86,34 +84,33 @@ class Tagger(nn.Module):
     def _score(self, batch: Batch, tok2vec: Tensor | None) -> tuple[Output, list[Tensor]]:
         training = batch.gold is not None
         upper = self.upper if self.second_phase else None
-        scores, states, lexical_scores, traces = [], [], [], []
-        done = 0
+        if tok2vec is not None:
+            assert batch.positions is not None
+            tok2vec = tok2vec.index_select(0, batch.positions)
+            if training and self.settings.corpus_mentions:
+                lengths = np.diff(batch.sentence_starts)
+                kept = np.repeat(np.random.random(len(lengths)) >= TOK2VEC_DROPOUT, lengths)
+                tok2vec = tok2vec * torch.as_tensor(kept, device=tok2vec.device)[:, None]
+        scores, states, traces = [], [], []
         for chunk in batch.chunks:
+            rows = None if tok2vec is None else tok2vec[chunk.start : chunk.end]
             hidden, gates = self.encoder(
-                chunk, rate=batch.dropout, noisy=training, trace=batch.trace
+                chunk, rows, rate=batch.dropout, noisy=training, trace=batch.trace
             )
-            if self.from_tok2vec is not None:
-                assert tok2vec is not None and batch.positions is not None
-                if training:
-                    lexical_scores.append(self.output(hidden))
-                rows = tok2vec.index_select(0, batch.positions[done : done + len(hidden)])
-                hidden = hidden + dropout(self.from_tok2vec(rows), batch.dropout)
-            done += len(hidden)
             scores.append(self.output(hidden).float())
             traces.append(gates)
             if upper is not None:
                 states.append(upper.describe(hidden, self._probabilities(scores[-1])))
         gates = {name: torch.cat([trace[name] for trace in traces]) for name in traces[0]}
         output = Output(torch.cat(scores), {"document": [], "corpus": []}, gates)
-        early_scores = [torch.cat(lexical_scores).float()] if lexical_scores else []
         if upper is None:
-            return output, early_scores
+            return output, []
         if batch.trace:
             for level in upper.attentions:
-                gates[level] = output.scores.new_full((done,), torch.nan)
+                gates[level] = output.scores.new_full((len(output.scores),), torch.nan)
         all_states = torch.cat(states)
         correction = torch.cat([upper(chunk, all_states, batch, output) for chunk in batch.chunks])
-        return output._replace(scores=output.scores + correction), [output.scores, *early_scores]
+        return output._replace(scores=output.scores + correction), [output.scores]
 
     def _probabilities(self, scores: Tensor) -> Tensor:
         scores = scores.detach().float()

@@ -45,4 +45,6 @@ def training_view(tokens: Tokens, options: Options) -> View:
         for n in np.flatnonzero(draws < rate).tolist():
             words[n] = words[n].upper() if draws[n] < rate * UPPER_CASE_SHARE else words[n].lower()
     leave_out = tokens.fingerprints[docs] if options.leave_out else None
-    return View(words, word_ids, Noise(leave_out, options.name_dropout))
+    return View(
+        words, word_ids, Noise(leave_out, options.name_dropout, np.random.random(len(words)))
+    )

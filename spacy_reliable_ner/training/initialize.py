@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.language import Language
@@ -72,6 +73,8 @@ def initialize(
     source = ""
     if vector_width:
         engine.true_counts, source = find_counts(nlp, counts)
+    if nlp is not None:
+        _load_frozen_transformers(nlp)
     tok2vec_width = initialize_tok2vec(engine.model, sample or [Doc(vocab, words=["a"])])
     network = Tagger(settings, Shape(len(engine.labels), vector_width, tok2vec_width))
     set_network(engine.model, network.to(get_torch_default_device()))
@@ -88,6 +91,19 @@ def initialize(
     if any(gold.entities for gold in golds):
         _report(batches, golds, features, source)
     return trainer
+
+
+def _load_frozen_transformers(nlp: Language) -> None:
+    """spaCy does not initialise frozen components, so a frozen transformer that was not
+    sourced from another pipeline would never load its pretrained weights."""
+    for name in nlp.disabled:
+        pipe: Any = nlp.get_pipe(name)
+        frozen = name in nlp.config["training"]["frozen_components"]
+        attrs = getattr(getattr(pipe, "model", None), "attrs", {})
+        if frozen and attrs.get("has_transformer") is False:
+            pipe.initialize(lambda: [])
+            for _, component in nlp.pipeline:
+                pipe.find_listeners(component)
 
 
 def _plan_phases(options: Options, nlp: Language | None, words: int) -> Progress:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from thinc.api import Optimizer, torch2xp
+from thinc.api import Optimizer, torch2xp, xp2torch
 from torch import Tensor
 
 from ..nn.tagger import Tagger
@@ -44,8 +44,8 @@ class Stepper:
             for number, value in enumerate(self.parameters):
                 if value.grad is not None:
                     key = id(self.network), str(number), value.shape
-                    weights = torch2xp(value.data)
-                    weights[...] = sgd(key, weights, torch2xp(value.grad), lr_scale=rate_scale)[0]
+                    arrays = torch2xp(value.data), torch2xp(value.grad)
+                    value.copy_(xp2torch(sgd(key, *arrays, lr_scale=rate_scale)[0]))
         self.network.zero_grad(set_to_none=True)
 
         self._steps += 1

@@ -66,8 +66,10 @@ class Trainer:
         docs = [example.predicted for example in examples]
         features = engine.features(docs[0].vocab.vectors)
         tags = gold_tags(tokens, reference, engine.labels).tags
-        engine.lexicon.observe(tokens, tags)
-        engine.lexicon.allot_table_rows(tokens.words, settings.table_rows, settings.table_min_count)
+        if engine.lexicon.observe(tokens, tags):
+            engine.lexicon.allot_table_rows(
+                tokens.words, settings.table_rows, settings.table_min_count
+            )
         self.offer_to_index(tokens, features)
 
         borrowing = np.random.random(len(docs)) < options.reference_sentences

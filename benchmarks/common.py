@@ -1,0 +1,123 @@
+"""Where the benchmarks find data and keep results."""
+
+import json
+import os
+import platform
+import random
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc, DocBin
+
+from spacy_reliable_ner.corpora import read_corpus
+from spacy_reliable_ner.evaluation import read_gold
+from spacy_reliable_ner.files import atomic_path
+
+HERE = Path(__file__).parent
+WORK, RESULTS = HERE / "work", HERE / "results"
+EWT_GENRES = ("answers", "email", "newsgroup", "reviews", "weblogs")
+ONTONOTES_GENRES = ("bc", "bn", "mz", "nw", "tc", "wb")
+VECTORS = {"nl": "nl_core_news_md", "es": "es_core_news_md", "en": "en_core_web_lg"}
+NEW_LABEL_DOCS = 40
+_CONLL = {"train": "train", "dev": "testa", "test": "testb"}
+
+
+def language(dataset):
+    return dataset[:2] if dataset[:2] in ("nl", "es") else "en"
+
+
+def vectors(lang):
+    """An installed pipeline's name, or its folder if BENCHMARK_MODELS names a folder of them."""
+    name, folder = VECTORS[lang], os.environ.get("BENCHMARK_MODELS")
+    return str(max(Path(folder, name).glob(f"{name}-*"))) if folder else name
+
+
+def corpus(dataset, split):
+    """The path of one split's .spacy file, converted on first use."""
+    path = WORK / "corpora" / f"{dataset}.{split}.spacy"
+    if not path.exists():
+        with atomic_path(path) as scratch:
+            DocBin(docs=_read(dataset, split), store_user_data=True).to_disk(scratch)
+    return path
+
+
+def gold(dataset, split):
+    return read_gold(corpus(dataset, split))
+
+
+def _read(dataset, split):
+    if "BENCHMARK_DATA" not in os.environ:
+        raise SystemExit("Set BENCHMARK_DATA to the folder of corpora; see docs/benchmarks.md.")
+    root = Path(os.environ["BENCHMARK_DATA"])
+    family, _, variant = dataset.partition("-")
+    if family == "ewt":
+        files = [root / "ewt" / f"{genre}.{split}.conll" for genre in EWT_GENRES]
+        return [d for f in files if f.name.startswith(variant) for d in read_corpus(f, "en")]
+    if family == "ontonotes":
+        return read_corpus(
+            root / "ontonotes" / {"dev": "development"}.get(split, split),
+            "en",
+            genre=variant or None,
+            rename_labels={"PERSON": "PER"},
+            keep_labels=["PER", "ORG", "GPE", "LOC"],
+        )
+    if family == "wnut":
+        return read_corpus(root / "wnut17" / f"{split}.conll", "en")
+    stem = {"nl": "ned", "es": "esp"}[family]
+    docs = read_corpus(root / "conll2002" / f"{stem}.{_CONLL[split]}", family)
+    if split != "train" or not variant:
+        return docs
+    if variant == "nomisc":  # the last documents are kept back, to bring in the new label
+        for doc in docs:
+            doc.ents = [ent for ent in doc.ents if ent.label_ != "MISC"]
+        return docs[:-NEW_LABEL_DOCS]
+    return _first_sentences(docs, 500) if variant == "500" else _hide_half(docs, variant)
+
+
+def _first_sentences(docs, count):
+    for doc in docs:
+        if sentences := list(doc.sents)[:count]:
+            count -= len(sentences)
+            kept = doc[: sentences[-1].end]
+            yield Doc(
+                doc.vocab,
+                words=[token.text for token in kept],
+                sent_starts=[token.is_sent_start for token in kept],
+                ents=[f"{t.ent_iob_}-{t.ent_type_}".rstrip("-") for t in kept],
+            )
+
+
+def _hide_half(docs, marked_as):
+    """Mark a random half of the entities as "missing" or as "outside"."""
+    rng = random.Random(0)
+    for doc in docs:
+        hidden = [ent for ent in doc.ents if rng.random() < 0.5]
+        doc.set_ents([], **{marked_as: hidden}, default="unmodified")
+        yield doc
+
+
+def model_path(run):
+    path = WORK / "runs" / run / "model"
+    if not path.exists():
+        raise SystemExit(
+            f"Train {run} first: remove its result, and run python -m benchmarks.experiments {run}"
+        )
+    return path
+
+
+def machine():
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    processor = names[0] if names else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, spaCy {spacy.__version__}"
+
+
+def save_result(name, result):
+    with atomic_path(RESULTS / f"{name}.json") as scratch:
+        scratch.write_text(json.dumps({"machine": machine(), **result}) + "\n")
+
+
+def load_result(name):
+    path = RESULTS / f"{name}.json"
+    return json.loads(path.read_text()) if path.exists() else None

@@ -1,0 +1,148 @@
+"""Train and score runs of the grid, skipping those that have a result.
+
+    python -m benchmarks.experiments 'zhang-*' 'lin-ewt-*'
+
+Each run trains as `spacy train` does, on one thread, and keeps its best checkpoint on the
+development split. Several copies of this command can share the work.
+"""
+
+import fnmatch
+import io
+import resource
+import sys
+import time
+
+import spacy
+import torch
+from filelock import FileLock, Timeout
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+from threadpoolctl import threadpool_limits
+
+from spacy_reliable_ner.evaluation.calibrate import calibrate
+from spacy_reliable_ner.files import atomic_path
+from spacy_reliable_ner.presets import apply_settings, make_config
+
+from . import common
+from .grid import RUNS
+from .scoring import score
+
+
+class Recorder:
+    """A training logger that keeps the learning curve and the best checkpoint."""
+
+    def __init__(self):
+        self.started, self.curve, self.best = time.process_time(), [], {}
+
+    def __call__(self, nlp, stdout, stderr):
+        trained = list(nlp.pipeline)  # spaCy has disabled the frozen components here
+
+        def log_step(info):
+            if info is None:
+                return
+            point = {key: info[key] for key in ("step", "words")}
+            point["cpu_seconds"] = round(time.process_time() - self.started, 1)
+            point["dev_f"] = round(100 * info["score"], 2)
+            if all(point["dev_f"] >= other["dev_f"] for other in self.curve):
+                self.best = {name: pipe.to_bytes(exclude=["vocab"]) for name, pipe in trained}
+            self.curve.append(point)
+            print(point, flush=True)
+
+        return log_step, lambda: None
+
+
+def configure(run):
+    lang = common.language(run.dataset)
+    if run.preset == "ner":
+        config = spacy.util.load_config(common.HERE / "ner.cfg", {"nlp.lang": lang})
+    else:
+        config = make_config(lang, preset=run.preset)
+    config["paths"].update(
+        train=str(common.corpus(run.dataset, "train")),
+        dev=str(common.corpus(run.dataset, "dev")),
+        vectors=common.vectors(lang) if run.vectors else None,
+    )
+    apply_settings(config, {**run.settings, "system.seed": run.seed})
+    if run.continues:
+        rate = config["training"]["optimizer"]["learn_rate"]
+        rate["start"] *= rate["compound"] ** RUNS[run.continues].settings["training.max_steps"]
+    return config
+
+
+def remember_outputs(transformer):
+    """A frozen transformer gives a Doc the same output in every epoch, so compute it once."""
+    outputs, compute = {}, transformer.pipe
+
+    def pipe(docs, **options):
+        for doc in docs:
+            key = doc.to_array("ORTH").tobytes()
+            if key not in outputs:
+                outputs[key] = next(compute([doc]))._.trf_data
+            doc._.trf_data = outputs[key]
+            yield doc
+
+    transformer.pipe = pipe
+
+
+def fit(run):
+    recorder = Recorder()
+    spacy.registry.loggers.register("benchmarks.Recorder.v1", func=lambda: recorder)
+    nlp = init_nlp(configure(run))
+    if run.continues:
+        first = spacy.load(common.model_path(run.continues)).get_pipe("reliable_ner")
+        network = nlp.get_pipe("reliable_ner")._engine.network
+        network.load_state_dict(first._engine.network.state_dict(), strict=False)
+    if "transformer" in nlp.config["training"]["frozen_components"]:
+        remember_outputs(nlp.get_pipe("transformer"))
+    logger = nlp.config["training"]["logger"]
+    nlp.config["training"]["logger"] = {"@loggers": "benchmarks.Recorder.v1"}
+    train(nlp, None, stdout=io.StringIO())
+    nlp.config["training"]["logger"] = logger
+    for name, data in recorder.best.items():
+        nlp.get_pipe(name).from_bytes(data)
+    return nlp, recorder.curve
+
+
+def finish(run, nlp, curve):
+    result = {"curve": curve, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
+    if "raw" in run.scorings:
+        calibration = calibrate(nlp, "reliable_ner", common.gold(run.dataset, "dev"))
+        result["temperature"] = calibration.temperature
+    if run.keep:
+        with atomic_path(common.WORK / "runs" / run.name / "model") as scratch:
+            nlp.to_disk(scratch)
+    training = common.gold(run.dataset, "train")
+    result["scores"] = {}
+    for dataset in run.tests or (run.dataset,):
+        test = common.gold(dataset, "test")
+        result["scores"][dataset] = {way: score(nlp, way, test, training) for way in run.scorings}
+        print(dataset, {way: round(s["ents_f"], 4) for way, s in result["scores"][dataset].items()})
+    common.save_result(run.name, result)
+
+
+def execute(run, wait=False):
+    (common.WORK / "runs").mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(common.WORK / "runs" / f"{run.name}.lock", timeout=-1 if wait else 0):
+            lost = wait and not (common.WORK / "runs" / run.name / "model").exists()
+            if lost or common.load_result(run.name) is None:
+                if run.continues:
+                    execute(RUNS[run.continues], wait=True)
+                print(run.name, flush=True)
+                finish(run, *fit(run))
+    except Timeout:
+        print(f"{run.name} is running in another process.")
+
+
+def main(patterns):
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    names = [name for pattern in patterns for name in fnmatch.filter(RUNS, pattern)]
+    if not names:
+        sys.exit(f"{__doc__}\nThe runs are: {' '.join(RUNS)}")
+    for name in names:
+        execute(RUNS[name])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,64 @@
+"""The ways in which a trained pipeline is scored on a test split."""
+
+from collections import Counter, defaultdict
+
+from spacy.tokens import Span
+
+from spacy_reliable_ner.evaluation import Mode, predict, report
+
+GOLD = Mode(gold_segmentation=True)
+
+
+def majority_vote(docs):
+    """Give each word the type, or O, that most of its tokens in `docs` have (Zhang et al., 3.3)."""
+    votes = defaultdict(Counter)
+    for token in (token for doc in docs for token in doc):
+        votes[token.orth][token.ent_type_] += 1
+    for doc in docs:
+        spans = []
+        for token in doc:
+            counts = votes[token.orth]
+            label = max(counts, key=lambda each: (counts[each], each == token.ent_type_))
+            opens = token.is_sent_start or (token.ent_iob_ == "B" and label == token.ent_type_)
+            if label and spans and spans[-1][1:] == [token.i, label] and not opens:
+                spans[-1][1] += 1
+            elif label:
+                spans.append([token.i, token.i + 1, label])
+        doc.ents = [Span(doc, *span) for span in spans]
+    return docs
+
+
+def _without_sentences(nlp, gold):
+    ner = nlp.get_pipe("reliable_ner")
+    whole = ner.to_bytes()
+    ner.save_sentences = False
+    ner.from_bytes(ner.to_bytes())
+    docs = predict(nlp, gold, GOLD)
+    ner.save_sentences = True
+    ner.from_bytes(whole)
+    return docs
+
+
+def _in_mode(**mode):
+    return lambda nlp, gold: predict(nlp, gold, Mode(**mode))
+
+
+SCORINGS = {
+    "gold": _in_mode(gold_segmentation=True),
+    "collection": _in_mode(gold_segmentation=True, collection=True),
+    "raw": _in_mode(),
+    "lower": _in_mode(gold_segmentation=True, lower_case=True),
+    "sentences": _in_mode(gold_segmentation=True, by_sentence=True),
+    "lower_sentences": _in_mode(gold_segmentation=True, by_sentence=True, lower_case=True),
+    "no_sentences": _without_sentences,
+    "document_vote": lambda nlp, gold: [majority_vote([d])[0] for d in predict(nlp, gold, GOLD)],
+    "corpus_vote": lambda nlp, gold: majority_vote(predict(nlp, gold, GOLD)),
+}
+
+
+def score(nlp, scoring, gold, train):
+    full = report(gold, SCORINGS[scoring](nlp, gold), train=train)
+    return {
+        **{key: full[key] for key in ("ents_p", "ents_r", "ents_f", "names", "document_counts")},
+        "ece": full["calibration"] and full["calibration"]["ece"],
+    }

@@ -1,0 +1,142 @@
+"""`use_corpus`, and indexes that users keep."""
+
+import gc
+import weakref
+
+import pytest
+import spacy
+
+from spacy_reliable_ner import CorpusIndex
+from tests.conftest import fit, sample_examples, tiny_pipeline
+
+
+@pytest.fixture
+def ner(trained):
+    return trained.get_pipe("reliable_ner")
+
+
+@pytest.fixture
+def collection(trained, test_texts):
+    docs = list(map(trained.make_doc, test_texts))
+    for number, doc in enumerate(docs):
+        doc.user_data["id"] = f"mine{number}"
+    return docs
+
+
+def results(nlp, texts):
+    return [
+        (e.start, e.label_, pytest.approx(e._.ner_confidence, abs=1e-4), sources(e))
+        for doc in nlp.pipe(texts)
+        for e in doc.ents
+    ]
+
+
+def plain(rows):
+    return [(start, label, confidence.expected, ids) for start, label, confidence, ids in rows]
+
+
+def sources(item):
+    return {row["doc_id"] for row in item._.supporting_sentences if row["level"] == "corpus"}
+
+
+def test_a_collection_is_evidence_within_the_block_only(trained, ner, collection, test_texts):
+    before, saved = results(trained, test_texts), ner.to_bytes()
+    with pytest.raises(ZeroDivisionError), ner.use_corpus(iter(collection)):
+        used = [sources(doc) for doc in trained.pipe(test_texts)]
+        assert ner.to_bytes() == saved
+        assert plain(results(trained, test_texts)) != before
+        raise ZeroDivisionError
+    assert all(f"mine{number}" not in ids for number, ids in enumerate(used))
+    assert {source.startswith("mine") for ids in used for source in ids} == {True, False}
+    assert plain(results(trained, test_texts)) == before
+    assert not any(doc.ents or len(doc.user_data) > 1 for doc in collection)
+
+
+def test_blocks_nest(trained, ner, collection, test_texts):
+    with ner.use_corpus(collection):
+        outer = results(trained, test_texts)
+        with ner.use_corpus([]):
+            assert plain(results(trained, test_texts)) != outer
+        assert plain(results(trained, test_texts)) == outer
+
+
+def test_the_input_is_streamed(trained_path, test_texts):
+    nlp = spacy.load(trained_path, config={"components.reliable_ner.token_budget": 300})
+    alive, most = weakref.WeakSet(), []
+
+    def stream():
+        for text in test_texts * 3:
+            alive.add(doc := nlp.make_doc(text))
+            most.append(len(alive))
+            yield doc
+
+    gc.collect()
+    assert len(nlp.get_pipe("reliable_ner").build_index(stream()))
+    assert max(most) < 8
+
+
+def test_save_extend_and_merge(trained, ner, collection, test_texts, tmp_path):
+    with ner.use_corpus(collection) as whole:
+        expected = results(trained, test_texts)
+    ner.build_index(collection[:9]).to_disk(tmp_path / "first.index")
+    first = CorpusIndex.from_disk(tmp_path / "first.index")
+    for index in (
+        ner.build_index(collection[6:], base=first),
+        ner.build_index(collection[9:]).merge(first),
+    ):
+        assert len(first) < len(index) == len(whole)
+        with ner.use_corpus(index):
+            assert plain(results(trained, test_texts)) == expected
+
+
+def test_the_cap(trained_path, collection):
+    nlp = spacy.load(trained_path, config={"components.reliable_ner.max_index_mentions": 40})
+    index = nlp.get_pipe("reliable_ner").build_index(collection)
+    assert len(index) == 40 >= len(index._passages)
+
+
+def test_an_index_from_older_weights_is_encoded_again(trained, ner, collection, test_texts):
+    old = ner.build_index(collection)
+    fit(trained, sample_examples(trained)[:8], 2, optimizer=trained.resume_training())
+    with ner.use_corpus(old) as used:
+        assert used._passages == old._passages and abs(used._states - old._states).max() > 0.01
+    fresh = ner.build_index(collection)
+    assert (fresh._mentions["priority"] == used._mentions["priority"]).all()
+    assert abs(used._states - fresh._states).max() < 1e-5
+    assert old.merge(fresh)._states is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({}, "topic model"), ({"match": "exact"}, "match")]
+)
+def test_an_index_from_another_pipeline_is_refused(ner, collection, settings, cause):
+    other = tiny_pipeline(**settings)
+    foreign = fit(other, sample_examples(other)[:4], 1).get_pipe("reliable_ner").build_index([])
+    with pytest.raises(ValueError, match=cause), ner.use_corpus(foreign):
+        pass
+    with pytest.raises(ValueError, match=cause):
+        ner.build_index(collection).merge(foreign)
+
+
+def test_texts_are_not_docs(ner):
+    with pytest.raises(ValueError, match="nlp.make_doc"):
+        ner.build_index(["a text"])
+
+
+def test_saving_without_sentences(trained, ner, collection, test_texts, tmp_path):
+    def leaks(path):
+        saved = b"".join(file.read_bytes() for file in path.rglob("*") if file.is_file())
+        docs = [example.reference for example in sample_examples(trained)]
+        phrases = {doc[n : n + 4].text for doc in docs for n in range(0, len(doc) - 4, 9)}
+        return sum(phrase.encode() in saved for phrase in phrases if phrase.count(" ") == 3)
+
+    trained.to_disk(tmp_path / "open")
+    ner.save_sentences = False
+    trained.to_disk(tmp_path / "closed")
+    assert leaks(tmp_path / "open") > 300 and leaks(tmp_path / "closed") == 0
+    loaded = spacy.load(tmp_path / "closed")
+    lexicon = loaded.get_pipe("reliable_ner")._engine.lexicon
+    assert list(lexicon.rows) == sorted(lexicon.rows) and set(lexicon.shares.values()) == {None}
+    assert not any(sources(doc) for doc in loaded.pipe(test_texts))
+    with loaded.get_pipe("reliable_ner").use_corpus(collection):
+        assert any(sources(doc) for doc in loaded.pipe(test_texts))

@@ -1,0 +1,62 @@
+"""Gold tags against spaCy's own alignment."""
+
+import random
+
+import pytest
+import spacy
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from spacy_reliable_ner.features.annotations import borrow_sentences, gold_tags
+from spacy_reliable_ner.features.tokens import flatten
+
+vocab = spacy.blank("en").vocab
+NAMES = ["O", "B-X", "I-X", "L-X", "U-X", "B-Y", "I-Y", "L-Y", "U-Y", None]
+
+
+def gold(predicted, reference):
+    result = gold_tags(flatten([predicted]), flatten([reference]), ["X", "Y"])
+    return [NAMES[tag] for tag in result.tags], result
+
+
+def cut(text, rng):
+    cuts = [0, *sorted(rng.sample(range(1, len(text)), 11)), len(text)]
+    words = [text[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]
+    return Doc(vocab, words, spaces=[False] * len(words))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_known_tags_agree_with_spacy(seed):
+    rng = random.Random(seed)
+    reference = cut("abcdefghijklmnop", rng)
+    predicted = reference.copy() if seed % 2 else cut(reference.text, rng)
+    edges = sorted(rng.sample(range(13), 6))
+    spans = [Span(reference, *edges[n : n + 2], rng.choice("XY")) for n in (0, 2, 4)]
+    reference.set_ents(spans[:2], missing=spans[2:])
+    ours, result = gold(predicted, reference)
+    theirs = Example(predicted, reference).get_aligned_ner()
+    lost = [s for s in spans[:2] if predicted.char_span(s.start_char, s.end_char) is None]
+    assert result.misaligned == len(lost)
+    for token, our_tag, their_tag in zip(predicted, ours, theirs, strict=True):
+        # spaCy calls a token O when only a part of it is unknown or in a lost entity.
+        end = token.idx + len(token)
+        if any(token.idx < s.end_char and s.start_char < end for s in [*lost, spans[2]]):
+            assert our_tag is None
+        else:
+            assert our_tag == (their_tag or "O")
+
+
+def test_an_entity_across_sentences_is_unknown_until_they_are_borrowed():
+    words = ["Ask", "Wham", "!", "Records", ".", "Now"]
+    reference = Doc(
+        vocab, words, ents=["O", "B-X", "I-X", "I-X", "O", "O"], sent_starts=[1, 0, 0, 0, 0, 1]
+    )
+    tags, result = gold(Doc(vocab, words), reference)
+    assert (tags, result.divided) == (["O", None, None, None, "O", "O"], 1)
+    tokens = flatten([Doc(vocab, words)])
+    assert borrow_sentences(tokens, flatten([reference]), tokens.unsplit).tolist() == [0, 5, 6]
+
+
+def test_different_texts_are_refused():
+    with pytest.raises(ValueError, match="different texts"):
+        gold(Doc(vocab, ["one"]), Doc(vocab, ["three"]))

@@ -1,0 +1,144 @@
+"""The component under spaCy's own commands and training options."""
+
+import json
+
+import pytest
+import spacy
+from spacy.cli import app as spacy_app
+from typer.testing import CliRunner
+
+from spacy_reliable_ner import engine
+from spacy_reliable_ner.cli import app
+from spacy_reliable_ner.presets import PRESETS
+from tests.conftest import ROOT, fit, sample_examples, tiny_pipeline
+
+
+def progress(nlp):
+    return nlp.get_pipe("reliable_ner")._trainer.progress
+
+
+def engine_of(nlp):
+    return nlp.get_pipe("reliable_ner")._engine
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_files_in_configs_are_the_presets(preset, tmp_path):
+    if preset == "transformer":
+        pytest.importorskip("spacy_transformers")
+    arguments = ["init-config", str(tmp_path / "c.cfg"), "--lang", "en", "--preset", preset]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    written = spacy.util.load_config(tmp_path / "c.cfg")
+    assert written == spacy.util.load_config(ROOT / "configs" / f"{preset}.cfg")
+    assert "--force" in str(CliRunner().invoke(app, arguments).exception)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--lang", "zz"], "no language 'zz'"),
+        (["--lang", "en", "--preset", "big"], "Choose from default"),
+        (["--lang", "en", "--vectors", "glove.txt"], "reliable-ner vectors"),
+    ],
+)
+def test_init_config_errors(options, message, tmp_path):
+    result = CliRunner().invoke(app, ["init-config", str(tmp_path / "c.cfg"), *options])
+    assert message in str(result.exception) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("preset", ["default", "fast", "lin2019", "zhang2018"])
+def test_each_preset_trains(configure, spacy_train, preset):
+    nlp = spacy_train(configure(preset=preset))
+    assert progress(nlp).steps == 9 and engine_of(nlp).network.second_phase
+    assert nlp.get_pipe("reliable_ner").labels == ("LOC", "ORG", "PER")
+
+
+def test_patience_cannot_end_training_in_the_first_phase(configure, spacy_train):
+    changes = {
+        "training.patience": 6,
+        "training.max_steps": 0,
+        "training.optimizer.learn_rate": 0.0,
+        "components.reliable_ner.first_phase_epochs": 1000,
+    }
+    nlp = spacy_train(configure(changes))
+    assert progress(nlp).steps == 7 and progress(nlp).first_phase_steps == 3
+    assert engine_of(nlp).network.second_phase
+
+
+def test_stock_reader_with_accumulation_and_annotating(configure, spacy_train, monkeypatch):
+    encodings, encode = [], engine.encode
+    monkeypatch.setattr(engine, "encode", lambda *a, **k: encodings.append(1) or encode(*a, **k))
+    changes = {
+        "corpora.train": {"@readers": "spacy.Corpus.v1", "path": "${paths.train}"},
+        "nlp.pipeline": ["sentencizer", "reliable_ner"],
+        "components.sentencizer": {"factory": "sentencizer"},
+        "training.annotating_components": ["sentencizer", "reliable_ner"],
+        "training.accumulate_gradient": 2,
+        "training.max_steps": 20,
+        "training.eval_frequency": 20,
+    }
+    assert progress(spacy_train(configure(changes))).steps == 21
+    assert len(encodings) <= 3
+
+
+def test_a_stream_teaches_what_initialize_did_not_see(configure, spacy_train):
+    @spacy.registry.readers("test_stream.v1")
+    def stream():
+        def read(nlp):
+            old, new = sample_examples(nlp)[:1], sample_examples(nlp, "test")
+            yield from old * 100
+            while True:
+                yield from new
+
+        return read
+
+    changes = {
+        "corpora.train": {"@readers": "test_stream.v1"},
+        "training.max_epochs": -1,
+        "training.batcher.size": 3000,
+    }
+    nlp = spacy_train(configure(changes))
+    row = nlp.get_pipe("reliable_ner").inspect(nlp.make_doc("Voltmarrow"))[0]
+    texts = [token.text for e in sample_examples(nlp, "test") for token in e.reference]
+    assert row["train_count"] == texts.count("Voltmarrow") and row["gates"]["corpus"] is not None
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_sourced(configure, spacy_train, trained, trained_path, frozen):
+    changes = {
+        "components.reliable_ner": {"source": str(trained_path)},
+        "initialize.components": {},
+        "training.frozen_components": ["reliable_ner"] * frozen,
+        "training.annotating_components": ["reliable_ner"] * frozen,
+    }
+    result = spacy_train(configure(changes)).get_pipe("reliable_ner")
+    assert (result.to_bytes() == trained.get_pipe("reliable_ner").to_bytes()) == frozen
+    assert len(result._engine.index) >= len(engine_of(trained).index)
+
+
+def test_spacy_commands(configure, spacy_train, corpus, trained_path, tmp_path):
+    def run(*arguments):
+        result = CliRunner().invoke(spacy_app, list(map(str, arguments)))
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    configure().to_disk(config := tmp_path / "config.cfg", interpolate=False)
+    assert "Config is valid" in run("debug", "config", config)
+    run("init", "labels", config, tmp_path / "labels")
+    labels = tmp_path / "labels" / "reliable_ner.json"
+    labels.write_text(json.dumps([*json.loads(labels.read_text()), "SHIP"]))
+    reader = {"@readers": "spacy.read_labels.v1", "path": str(labels)}
+    nlp = spacy_train(configure({"initialize.components.reliable_ner.labels": reader}))
+    assert nlp.get_pipe("reliable_ner").labels == ("LOC", "ORG", "PER", "SHIP")
+    run("benchmark", "accuracy", trained_path, corpus, "--output", tmp_path / "scores.json")
+    assert json.loads((tmp_path / "scores.json").read_text())["ents_f"] > 0.7
+
+
+def test_lemmas_that_arrive_only_with_updates():
+    nlp = tiny_pipeline(match="lemma", first_phase_steps=0)
+    examples = sample_examples(nlp)[:4]
+    optimizer = nlp.initialize(lambda: examples)
+    assert not len(engine_of(nlp).index)
+    for token in (token for example in examples for token in example.predicted):
+        token.lemma = token.lower
+    fit(nlp, examples, 1, optimizer=optimizer).to_bytes()
+    assert len(engine_of(nlp).index) > 100

@@ -1,0 +1,121 @@
+"""A transformer, or any tok2vec layer, in the model's slot."""
+
+import copy
+import string
+
+import pytest
+import spacy
+import torch
+from spacy.training import Example
+from spacy.training.initialize import init_nlp
+
+from tests.conftest import fit, read_sample, sample_examples, tiny_pipeline
+
+CNN = {
+    "@architectures": "spacy.HashEmbedCNN.v2",
+    "width": 16,
+    "depth": 1,
+    "embed_size": 200,
+    "window_size": 1,
+    "maxout_pieces": 2,
+    "subword_features": True,
+    "pretrained_vectors": None,
+}
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    pytest.importorskip("spacy_transformers")
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    path = tmp_path_factory.mktemp("bert")
+    words = {word for row in read_sample("train") for word in row["text"].split() if word.isalpha()}
+    pieces = [prefix + letter for prefix in ("", "##") for letter in string.printable[:94]]
+    names = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces, *sorted(words)])
+    vocab = {name: number for number, name in enumerate(names)}
+    BertTokenizer(vocab=vocab, do_lower_case=False, model_max_length=128).save_pretrained(path)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 128}
+    config = BertConfig(vocab_size=len(vocab), num_hidden_layers=1, num_attention_heads=1, **sizes)
+    BertModel(config).save_pretrained(path)
+    return path
+
+
+@pytest.fixture
+def transformer_config(configure, tiny_bert):
+    def make(changes=None):
+        tiny = {
+            "components.transformer.model.name": str(tiny_bert),
+            "components.transformer.model.get_spans.window": 24,
+            "components.transformer.model.get_spans.stride": 20,
+            "training.optimizer.learn_rate": 0.0002,
+        }
+        return configure({**tiny, **(changes or {})}, "transformer")
+
+    return make
+
+
+def bert_weights(nlp):
+    return copy.deepcopy(nlp.get_pipe("transformer").model.transformer.state_dict())
+
+
+def confidences(doc):
+    return {(ent.start, ent.label_): ent._.ner_confidence for ent in doc.ents}
+
+
+def test_fine_tuned_transformer(transformer_config, test_texts, tmp_path):
+    nlp = init_nlp(transformer_config({"components.reliable_ner.first_phase_steps": 1}))
+    examples = sample_examples(nlp)[:12]
+    nlp.update([*examples[:2], Example(nlp.make_doc(""), nlp.make_doc(""))], sgd=False)
+    bert = nlp.get_pipe("transformer").model.transformer
+    assert bert.embeddings.word_embeddings.weight.grad.any()
+    optimizer = nlp.create_optimizer()
+    for step in range(48):
+        nlp.update(examples[step % 6 :: 6], sgd=optimizer)
+    nlp.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+
+    doc = nlp(" ".join(test_texts[:6]))
+    assert len(doc) > 800 and doc.ents[-1].end > len(doc) - 60
+    assert {row["level"] for row in doc._.supporting_sentences} == {"document", "corpus"}
+    ner = nlp.get_pipe("reliable_ner")
+    assert len(ner.inspect(doc)[0]["gates"]) == 8
+    with ner.use_corpus(map(nlp.make_doc, test_texts)):
+        assert confidences(nlp(doc.text)) != confidences(doc)
+    assert [len(each.ents) for each in nlp.pipe(["", " ", ""])] == [0, 0, 0]
+    with pytest.raises(ValueError, match="has not run on this Doc"):
+        nlp(doc.text, disable=["transformer"])
+
+    nlp.replace_listeners("transformer", "reliable_ner", ["model.tok2vec"])
+    nlp.remove_pipe("transformer")
+    nlp.to_disk(tmp_path / "alone")
+    alone = spacy.load(tmp_path / "alone")
+    assert confidences(alone(doc.text)) == pytest.approx(confidences(doc), abs=1e-4)
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_spacy_train_with_a_transformer(transformer_config, spacy_train, frozen):
+    names = ["transformer"] * frozen
+    changes = {"training.frozen_components": names, "training.annotating_components": names}
+    before = bert_weights(init_nlp(transformer_config()))
+    after = bert_weights(spacy_train(transformer_config(changes)))
+    assert all(torch.equal(before[name], after[name]) for name in before) == frozen
+
+
+@pytest.mark.parametrize("listening", [True, False])
+def test_spacys_tok2vec(listening, tmp_path):
+    nlp, slot = spacy.blank("en"), CNN
+    if listening:
+        nlp.add_pipe("tok2vec", config={"model": CNN})
+        slot = {"@architectures": "spacy.Tok2VecListener.v1", "width": 16, "upstream": "*"}
+    examples = sample_examples(tiny_pipeline(nlp, model={"tok2vec": slot}))[:8]
+    optimizer = nlp.initialize(lambda: examples)
+    layer = nlp.get_pipe("tok2vec").model if listening else nlp.pipeline[0][1].model.layers[1]
+    before = layer.predict([examples[0].predicted])[0]
+    fit(nlp, examples, 12, optimizer=optimizer).to_disk(tmp_path)
+    assert abs(layer.predict([examples[0].predicted])[0] - before).max() > 0.1
+    text = examples[0].text
+    assert confidences(spacy.load(tmp_path)(text)) == confidences(nlp(text)) != {}
+    if listening:
+        with pytest.raises(ValueError, match="has not run on this Doc"):
+            nlp(text, disable=["tok2vec"])

@@ -1,0 +1,206 @@
+"""Gradients, optimizers, seeds and fine-tuning."""
+
+import copy
+
+import numpy as np
+import pytest
+import spacy
+import torch
+from spacy.training import Example
+from thinc.api import SGD, Adam, RAdam
+
+from spacy_reliable_ner.training.optimizer import Stepper
+from tests.conftest import fit, sample_examples, tiny_pipeline
+
+NO_NOISE = {"name_dropout": 0.0, "reference_sentences": 0.0, "average_decay": 0.0}
+VARIANTS = {
+    "default": {},
+    "baseline": {
+        "word_gate": "none",
+        "context_gates": False,
+        "document_mentions": 0,
+        "corpus_mentions": 0,
+    },
+    "rei": {"word_gate": "rei", "context_gates": False},
+    "no signals": {"signals": False},
+    "document only": {"corpus_mentions": 0, "evidence_width": 0, "skip_common_words": False},
+    "corpus only": {"document_mentions": 0, "upper_width": 0},
+    "no characters": {"char_filters": 0, "word_gate": "none", "spelling_features": False},
+    "fixed transitions": {"learn_transitions": False, "label_counts": False},
+    "mixed precision": {"mixed_precision": True},
+}
+
+
+def network(nlp):
+    return nlp.get_pipe("reliable_ner")._engine.network
+
+
+def weights(nlp):
+    return copy.deepcopy(network(nlp).state_dict())
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_parameter_gets_a_gradient(variant):
+    nlp = tiny_pipeline(model=VARIANTS[variant], first_phase_steps=0)
+    examples = sample_examples(nlp)[:12]
+    fit(nlp, examples, 1)
+    nlp.update(examples, sgd=False, drop=0.1)
+    for name, value in network(nlp).named_parameters():
+        if value.requires_grad:
+            assert value.grad.isfinite().all() and value.grad.any(), name
+    other = tiny_pipeline(model=VARIANTS[variant]).from_bytes(nlp.to_bytes())
+    assert other(examples[0].text).user_data == nlp(examples[0].text).user_data
+
+
+def test_the_second_phase_starts_from_the_first_ones_scores():
+    nlp = tiny_pipeline(first_phase_steps=100, first_phase_epochs=100, average_decay=0.0)
+    examples = sample_examples(nlp)[:12]
+    before = fit(nlp, examples, 10)(examples[0].text)
+    assert before.ents and not before._.supporting_sentences
+    network(nlp).second_phase = True
+    after = nlp(examples[0].text)
+    assert [e._.ner_confidence for e in after.ents] == [e._.ner_confidence for e in before.ents]
+    assert after._.supporting_sentences
+
+
+def test_the_same_seed_gives_the_same_weights():
+    def run(seed):
+        nlp = tiny_pipeline(first_phase_steps=2, case_augmentation=0.3)
+        return fit(nlp, sample_examples(nlp)[:24], 1, seed=seed).get_pipe("reliable_ner").to_bytes()
+
+    assert run(1) == run(1) != run(2)
+
+
+def test_accumulated_gradients_equal_one_batch():
+    nlp = tiny_pipeline(model={"signal_dropout": 0.0}, first_phase_steps=0, **NO_NOISE)
+    examples = sample_examples(nlp)[:6]
+    fit(nlp, examples, 2)
+
+    def gradients(batches):
+        network(nlp).zero_grad()
+        for batch in batches:
+            nlp.update(batch, sgd=False)
+        return [value.grad.clone() for value in network(nlp).parameters()]
+
+    torch.testing.assert_close(gradients([examples]), gradients([examples[:2], examples[2:]]))
+
+
+def test_dropout_reaches_the_network():
+    nlp = tiny_pipeline(model={"signal_dropout": 0.0}, **NO_NOISE)
+    examples = sample_examples(nlp)[:2]
+    nlp.initialize(lambda: examples)
+    losses = [nlp.get_pipe("reliable_ner").update(examples[:1], drop=d) for d in (0.0, 0.0, 0.5)]
+    assert losses[0] == losses[1] != losses[2]
+
+
+@pytest.mark.parametrize("make", [Adam, RAdam, SGD])
+def test_steps_equal_thincs(make):
+    module = torch.nn.Linear(3, 2, bias=False)
+    expected = module.weight.detach().numpy().copy()
+    ours, theirs, stepper = make(0.01, L2=0.02), make(0.01, L2=0.02), Stepper(module)
+    for gradient in np.random.default_rng(0).normal(size=(8, 2, 3)).astype("float32") / 10:
+        module.weight.grad = torch.tensor(gradient)
+        stepper.step(ours, rate_scale=2.0, average_decay=0.0)
+        expected = theirs((0, "weight"), expected, gradient, lr_scale=2.0)[0]
+    # torch decays the weights before its step, and thinc after.
+    np.testing.assert_allclose(module.weight.detach(), expected, atol=1e-4)
+
+
+def test_tagging_between_updates_leaves_the_live_weights_alone():
+    def run(peek):
+        nlp = tiny_pipeline(model={"corpus_mentions": 0})
+        examples = sample_examples(nlp)[:4]
+        spacy.util.fix_random_seed(0)
+        optimizer = nlp.initialize(lambda: examples)
+        for _ in range(8):
+            nlp.update(examples, sgd=optimizer)
+            live = weights(nlp)
+            if peek:
+                nlp("Hello")
+        nlp("Hello")
+        return live, weights(nlp)
+
+    live, averaged = run(peek=True)
+    torch.testing.assert_close(run(peek=False), (live, averaged), rtol=0, atol=0)
+    assert not torch.equal(live["output.weight"], averaged["output.weight"])
+
+
+def scores(nlp, texts):
+    return {
+        (n, e.start, e.end, e.label_): e._.ner_confidence
+        for n, doc in enumerate(nlp.pipe(texts))
+        for e in doc.ents
+    }
+
+
+def test_add_label_changes_no_prediction(trained, test_texts):
+    before = scores(trained, test_texts)
+    trained.get_pipe("reliable_ner").add_label("SHIP")
+    assert scores(trained, test_texts) == pytest.approx(before, abs=1e-5)
+    reloaded = tiny_pipeline().from_bytes(trained.to_bytes())
+    assert scores(reloaded, test_texts) == pytest.approx(before, abs=1e-5)
+
+
+def test_fine_tuning_keeps_counts_vocabulary_and_index_coherent(trained, tmp_path):
+    new = sample_examples(trained, "test")
+    rows_before = trained.get_pipe("reliable_ner")._engine.lexicon.table_rows.max()
+    fit(trained, new + sample_examples(trained)[:5], 2, optimizer=trained.resume_training())
+    trained.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+    engine = nlp.get_pipe("reliable_ner")._engine
+    words = [t.text for example in new + sample_examples(nlp) for t in example.reference]
+    doc = nlp("The firm Voltmarrow is in Pellmouth")
+    rows = nlp.get_pipe("reliable_ner").inspect(doc)
+    assert [row["train_count"] for row in rows] == [words.count(token.text) for token in doc]
+    assert engine.lexicon.table_rows.max() > rows_before
+    ids = {example.reference.user_data["id"] for example in new}
+    assert ids & {row["doc_id"] for row in doc._.supporting_sentences}
+    stored = engine.index._states
+    engine.index = type(engine.index)(engine.scheme, engine.index._mentions, engine.index._passages)
+    engine.weights_changed()
+    nlp(doc.text)
+    np.testing.assert_allclose(engine.index._states, stored, atol=1e-5)
+
+
+def test_rehearsal_keeps_the_old_labels(trained_path, test_texts):
+    def kept_share(rehearse):
+        spacy.util.fix_random_seed(0)
+        nlp = spacy.load(trained_path)
+        before = scores(nlp, test_texts)
+        text = "Ilsa Drummock of Tolvey Marine sailed the Marigold from Pellmouth."
+        new = [Example.from_dict(nlp.make_doc(text), {"entities": [(42, 50, "SHIP")]})]
+        raw = [Example(e.predicted, nlp.make_doc(e.text)) for e in sample_examples(nlp)]
+        optimizer = nlp.resume_training()
+        optimizer.learn_rate = 0.01
+        for step in range(30):
+            nlp.update(new, sgd=optimizer)
+            if rehearse:
+                assert nlp.rehearse(raw[2 * step : 2 * step + 2], sgd=optimizer)["reliable_ner"] > 0
+        assert "SHIP" in [ent.label_ for ent in nlp(text).ents]
+        return len(before.keys() & scores(nlp, test_texts).keys()) / len(before)
+
+    assert kept_share(rehearse=True) > kept_share(rehearse=False) + 0.2
+
+
+def test_rehearsal_needs_resume_training(trained):
+    with pytest.raises(ValueError, match="resume_training"):
+        trained.rehearse(sample_examples(trained)[:1])
+
+
+def test_misaligned_entities_are_reported(caplog):
+    nlp = tiny_pipeline()
+    reference = spacy.tokens.Doc(
+        nlp.vocab,
+        ["Pell", "mouth", "won", ".", "Ann"],
+        [False, True, False, True, False],
+        ents=["B-LOC", "O", "O", "O", "B-PER"],
+    )
+    nlp.initialize(lambda: [Example(nlp.make_doc(reference.text), reference)])
+    assert "of 2 training entities, 1 are misaligned" in caplog.text
+
+
+def test_single_sentence_docs_get_a_warning():
+    nlp = tiny_pipeline()
+    example = Example.from_dict(nlp.make_doc("Ann sang."), {"entities": [(0, 3, "PER")]})
+    with pytest.warns(UserWarning, match="single sentence"):
+        nlp.initialize(lambda: [example] * 3)
