@@ -27,7 +27,7 @@ def steps(count, evaluations=5):
 
 
 def headline():
-    capped, every = steps(STEPS, 6), ("gold", "collection", "raw")
+    capped, every = steps(STEPS, 4), ("gold", "collection", "raw")
     for seed in range(3):
         scorings = every + ("lower", "no_sentences") * (seed == 0)
         yield Run(

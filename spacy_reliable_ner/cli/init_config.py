@@ -25,8 +25,9 @@ def init_config_command(
         raise InputError(f"{output} exists. Pass --force to replace it.")
     if vectors and not (is_package(vectors) or (Path(vectors) / "vocab").is_dir()):
         raise InputError(
-            f"--vectors {vectors} is neither an installed pipeline nor a pipeline's folder. Get one "
-            "with `spacy download`, or make one from text or a vectors file with `reliable-ner vectors`."
+            f"--vectors {vectors} is neither an installed pipeline nor a pipeline's folder. "
+            "Get one with `spacy download`, or make one from text or a vectors file with "
+            "`reliable-ner vectors`."
         )
     config = make_config(lang, preset=preset, vectors=vectors or None)
     with atomic_path(output) as scratch:

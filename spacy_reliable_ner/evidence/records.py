@@ -4,12 +4,13 @@ Both kinds of key have the shape of an extension's, so `Doc.from_docs` and `Span
 carry them over and shift their offsets:
 
 - ("._.", "reliable_ner_entity", start, end): [component, label, confidence, start when
-  written, rows]. A row is [offset of the attending token in the entity, sentence number,
-  start, end, level number, weight].
-- ("._.", "reliable_ner_sentences:COMPONENT", 0, None): the distinct [text, doc id] pairs.
+  written, weights, places]. Each weight has five places: the attending token's offset in
+  the entity, the level's number, the sentence's number, and the mention's start and end.
+- ("._.", "reliable_ner_sentences:COMPONENT", 0, None): [texts, doc ids] of the distinct sentences.
+
+The lists are flat because a list for each mention would keep the garbage collector busy.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from .document import Support
 from .index import CorpusIndex
 
 LEVELS = ("document", "corpus")
+_PLACES = 5
 _ENTITY, _SENTENCES = "reliable_ner_entity", "reliable_ner_sentences:"
 
 
@@ -52,33 +54,42 @@ def write_records(
         if doc.user_data:
             _clear(doc, component)
     doc_of = tokens.doc_of[entities.starts].tolist()
-    rows: list[list[list[float]]] = [[] for _ in doc_of]
-    sentences: dict[int, dict[tuple[str, str], int]] = {}
-    if attended is not None:
-        for entity, offset, sentence, start, end, level, weight in _rows(
-            tokens, entities, attended
-        ):
-            numbers = sentences.setdefault(doc_of[entity], {})
-            number = numbers.setdefault(sentence, len(numbers))
-            rows[entity].append([offset, number, start, end, level, weight])
-    for doc_number, numbers in sentences.items():
-        _data(docs[doc_number])["._.", _SENTENCES + component, 0, None] = list(map(list, numbers))
-    for doc_number, start, end, label, probability, own_rows in zip(
+    weights: list[float] = []
+    places: list[int] = []
+    bounds = [0] * (len(doc_of) + 1)
+    if attended is not None and attended.levels and doc_of:
+        entity, weight, place = _mentions(tokens, entities, attended)
+        sentences, place[:, 2] = _number_sentences(
+            tokens, attended, tokens.doc_of[entities.starts[entity]], place[:, 2]
+        )
+        for doc_number, pairs in sentences.items():
+            columns = [list(column) for column in zip(*pairs, strict=True)]
+            _data(docs[doc_number])["._.", _SENTENCES + component, 0, None] = columns
+        weights, places = weight.tolist(), place.ravel().tolist()
+        bounds = np.searchsorted(entity, np.arange(len(bounds))).tolist()
+    for doc_number, start, end, label, probability, low, high in zip(
         doc_of,
         tokens.char_starts[entities.starts].tolist(),
         tokens.char_ends[entities.ends - 1].tolist(),
         entities.labels.tolist(),
         entities.probabilities.tolist(),
-        rows,
-        strict=True,
+        bounds,
+        bounds[1:],
+        strict=False,
     ):
-        record = [component, labels[label], probability, start, own_rows]
+        evidence = weights[low:high], places[_PLACES * low : _PLACES * high]
+        record = [component, labels[label], probability, start, *evidence]
         _data(docs[doc_number])["._.", _ENTITY, start, end] = record
 
 
-def _rows(tokens: Tokens, entities: Entities, attended: Attended) -> Iterator[tuple[Any, ...]]:
-    if not len(entities.starts):
-        return
+def _mentions(
+    tokens: Tokens, entities: Entities, attended: Attended
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The entity, weight and places of each mention that an entity attended to, by entity.
+
+    In place of a sentence's number stands its window, or after the windows its passage.
+    """
+    windows, parts = attended.windows, []
     for level, (support, weights) in attended.levels.items():
         entity = np.searchsorted(entities.starts, support.tokens, side="right") - 1
         inside = (entity >= 0) & (support.tokens < entities.ends[entity])
@@ -87,38 +98,39 @@ def _rows(tokens: Tokens, entities: Entities, attended: Attended) -> Iterator[tu
         offsets = tokens.char_starts[support.tokens[query]]
         offsets -= tokens.char_starts[entities.starts[entity]]
         if level == "document":
-            sentences, starts, ends = _in_document(tokens, attended.windows, seen)
+            sentence = windows.of_tokens(seen)
+            origins = tokens.char_starts[windows.starts[sentence]]
+            starts, ends = tokens.char_starts[seen] - origins, tokens.char_ends[seen] - origins
         else:
-            mentions, passages = attended.corpus._mentions[seen], attended.corpus._passages
-            sentences = [passages[n][:2] for n in mentions["passage"].tolist()]
-            starts, ends = mentions["start"], mentions["end"]
-        yield from zip(
-            entity.tolist(),
-            offsets.tolist(),
-            sentences,
-            starts.tolist(),
-            ends.tolist(),
-            [LEVELS.index(level)] * len(seen),
-            weights[query, slot].tolist(),
-            strict=True,
-        )
+            stored = attended.corpus._mentions[seen]
+            sentence = len(windows.starts) + stored["passage"]
+            starts, ends = stored["start"], stored["end"]
+        places = [offsets, np.full(len(seen), LEVELS.index(level)), sentence, starts, ends]
+        parts.append((entity, weights[query, slot], np.stack(places, axis=1)))
+    entity, weight, place = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(entity, kind="stable")
+    return entity[order], weight[order], place[order]
 
 
-def _in_document(
-    tokens: Tokens, windows: Windows, seen: np.ndarray
-) -> tuple[list[tuple[str, str]], np.ndarray, np.ndarray]:
-    used, inverse = np.unique(windows.of_tokens(seen), return_inverse=True)
-    origins = tokens.char_starts[windows.starts[used]]
-    docs = tokens.doc_of[windows.starts[used]].tolist()
-    doc_ids = {doc: tokens.doc_id(doc) for doc in set(docs)}
-    ends = tokens.char_ends[windows.ends[used] - 1].tolist()
-    distinct = [
-        (tokens.texts[doc][start:end], doc_ids[doc])
-        for doc, start, end in zip(docs, origins.tolist(), ends, strict=True)
-    ]
-    origins = origins[inverse]
-    sentences = [distinct[n] for n in inverse.tolist()]
-    return sentences, tokens.char_starts[seen] - origins, tokens.char_ends[seen] - origins
+def _number_sentences(
+    tokens: Tokens, attended: Attended, docs: np.ndarray, sentences: np.ndarray
+) -> tuple[dict[int, dict[tuple[str, str], int]], np.ndarray]:
+    """Each Doc's distinct (text, doc id) pairs, and each mention's number among them."""
+    windows, passages = attended.windows, attended.corpus._passages
+    starts = tokens.char_starts[windows.starts].tolist()
+    ends = tokens.char_ends[windows.ends - 1].tolist()
+    total = len(starts) + len(passages)
+    distinct, inverse = np.unique(docs * total + sentences, return_inverse=True)
+    doc_ids = {doc: tokens.doc_id(doc) for doc in np.unique(docs).tolist()}
+    pairs: dict[int, dict[tuple[str, str], int]] = {doc: {} for doc in doc_ids}
+    numbers = []
+    for doc, n in zip((distinct // total).tolist(), (distinct % total).tolist(), strict=True):
+        if n < len(starts):
+            pair = tokens.texts[doc][starts[n] : ends[n]], doc_ids[doc]
+        else:
+            pair = passages[n - len(starts)][:2]
+        numbers.append(pairs[doc].setdefault(pair, len(pairs[doc])))
+    return pairs, np.array(numbers, dtype=np.int64)[inverse]
 
 
 def _data(doc: Doc) -> dict[Any, Any]:
@@ -153,20 +165,21 @@ def _entity_evidence(entity: Span) -> list[dict[str, Any]]:
     record = _record(entity)
     if record is None or not record[4]:
         return []
-    component, _, _, written_start, rows = record
+    component, _, _, written_start, weights, places = record
     key = "._.", _SENTENCES + component, entity.start_char - written_start, None
-    sentences = _data(entity.doc)[key]
+    texts, doc_ids = _data(entity.doc)[key]
+    columns = (places[n::_PLACES] for n in range(_PLACES))
     evidence = [
         {
-            "text": sentences[number][0],
+            "text": texts[number],
             "start": start,
             "end": end,
             "level": LEVELS[level],
-            "doc_id": sentences[number][1],
+            "doc_id": doc_ids[number],
             "weight": weight,
             "token_start": entity.start_char + offset,
         }
-        for offset, number, start, end, level, weight in rows
+        for weight, offset, level, number, start, end in zip(weights, *columns, strict=True)
     ]
     return sorted(
         evidence, key=lambda row: (row["token_start"], LEVELS.index(row["level"]), -row["weight"])

@@ -7,7 +7,7 @@ TRAIN_SCALE, TRAIN_THRESHOLDS = 0.01, (5, 10, 50)
 
 
 def reliability_signals(vector_counts: np.ndarray, train_counts: np.ndarray) -> np.ndarray:
-    """Two (words,) counts to (words, 10): both scaled, then whether each is below its thresholds."""
+    """(words, 10): both counts scaled, then whether each is below its thresholds."""
     vector, train = vector_counts[:, None], train_counts[:, None]
     columns = [
         np.tanh(VECTOR_SCALE * vector),

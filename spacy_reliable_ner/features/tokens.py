@@ -59,7 +59,7 @@ class Tokens:
         if not self.has_keys:
             raise InputError(
                 f'reliable_ner has match = "{self.match}", but a Doc has no {self.match}s. Run a '
-                "lemmatizer before it (in training, list that in [training] annotating_components), "
+                "lemmatizer before it (in training, list that in annotating_components), "
                 'or set match = "lower".'
             )
         return self.attribute

@@ -55,7 +55,7 @@ def test_each_sentence_is_stored_once(docs):
     for doc in docs:
         stored = doc.user_data.get(("._.", "reliable_ner_sentences:reliable_ner", 0, None), [])
         distinct = {(row["text"], row["doc_id"]) for row in doc._.supporting_sentences}
-        assert sorted(map(tuple, stored)) == sorted(distinct)
+        assert sorted(zip(*stored, strict=True)) == sorted(distinct)
 
 
 def test_records_survive_serialisation(docs):
