@@ -57,7 +57,7 @@ def main():
     torch.set_num_threads(1)
     folder = common.WORK / "runs" / "add-label"
     if not folder.exists():
-        fit(Run("add-label", "nl-nomisc", "fast", steps(900, 1)))[0].to_disk(folder)
+        fit(Run("add-label", "nl-nomisc", "fast", steps(900, 1), keep=True))[0].to_disk(folder)
     results = {"before": scores(spacy.load(folder))}
     for name, fill_in, rehearse in (
         ("as they are", False, False),

@@ -51,6 +51,19 @@ class Recorder:
         return log_step, lambda: None
 
 
+@spacy.registry.readers("benchmarks.ReadOnce.v1")
+def read_once(reader):
+    """Saves tokenising the corpus again in every epoch."""
+    examples = []
+
+    def read(nlp):
+        if not examples:
+            examples.extend(reader(nlp))
+        return iter(examples)
+
+    return read
+
+
 def configure(run):
     lang = common.language(run.dataset)
     if run.preset == "ner":
@@ -63,6 +76,9 @@ def configure(run):
         vectors=common.vectors(lang) if run.vectors else None,
     )
     apply_settings(config, {**run.settings, "system.seed": run.seed})
+    if not run.keep:  # Those that are kept are also timed, so they read as users' runs do.
+        for split, reader in config["corpora"].items():
+            config["corpora"][split] = {"@readers": "benchmarks.ReadOnce.v1", "reader": reader}
     if run.continues:
         rate = config["training"]["optimizer"]["learn_rate"]
         rate["start"] *= rate["compound"] ** RUNS[run.continues].settings["training.max_steps"]

@@ -114,7 +114,7 @@ def lin(family, genres, genre_steps, all_steps):
     plain = {"model.label_counts": False, "model.spelling_features": False}
     by_genre = tuple(f"{family}-{genre}" for genre in genres)
     for dataset in (*by_genre, family):
-        budget = steps(all_steps if dataset == family else genre_steps, 4)
+        budget = steps(all_steps if dataset == family else genre_steps, 2)
         for variant, switches in LIN.items():
             tests = by_genre if dataset != family else ()
             yield Run(
@@ -134,7 +134,7 @@ RUNS = {
         *transformer(),
         *partial_annotation(),
         *zhang(),
-        *lin("ewt", EWT_GENRES, 600, 1600),
+        *lin("ewt", EWT_GENRES, 500, 1200),
         *lin("ontonotes", ONTONOTES_GENRES, 6000, 20000),
     )
 }

@@ -14,7 +14,7 @@ from ..errors import InputError
 def connect_to_ray(address: str | None, cpu_count: int | None = None) -> Iterator[None]:
     """Use this process's Ray connection, else the cluster at `address`, else a new instance."""
     if not all(map(find_spec, ("ray", "pyarrow", "pandas"))):
-        raise InputError("--engine ray needs Ray Data: pip install 'spacy-reliable-ner[ray]'")
+        raise InputError('--engine ray needs Ray Data. In a clone, run: pip install ".[ray]"')
     if address is not None and address.startswith(("ray://", "http://", "https://")):
         raise InputError(
             f"--ray-address {address}: Ray Data must be driven from inside the cluster. Run the "

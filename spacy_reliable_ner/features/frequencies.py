@@ -1,6 +1,6 @@
 """Finding the true counts of the corpus that the vectors were trained on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -36,23 +36,35 @@ def _lookups_of(source: str) -> Lookups:
     return Lookups()
 
 
-def _read_file(path: Path) -> dict[int, int]:
-    remedy = "[initialize.components] counts takes a UTF-8 file with a word and its count a line."
-    counts: dict[int, int] = {}
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):
-                fields = line.rstrip().rsplit(maxsplit=1)
-                if len(fields) == 2 and fields[1].isdecimal():
-                    key = get_string_id(fields[0])
-                    counts[key] = counts.get(key, 0) + int(fields[1])
-                elif fields:
-                    raise InputError(f"{path}, line {number}: found {line[:60]!r}. {remedy}")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}. {remedy}") from error
+def parse_counts(lines: Iterable[bytes], path: Path, encoding: str) -> dict[str, int]:
+    """Read lines of a word, whitespace and a count, as word2vec and GloVe save a vocabulary."""
+    counts: dict[str, int] = {}
+    for line_number, line in enumerate(lines, 1):
+        fields = line.rsplit(None, 1)
+        if not fields:
+            continue
+        place = f"{path}, line {line_number}"
+        if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
+            raise InputError(f"{place}, is not a word and a whole number, such as 'the 1061'.")
+        try:
+            word = fields[0].decode(encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise InputError(
+                f"{place}, is not valid {encoding}. Save the file as UTF-8, or for "
+                "`reliable-ner vectors` set --encoding."
+            ) from error
+        counts[word] = counts.get(word, 0) + int(fields[1])
     if not counts:
-        raise InputError(f"{path} is empty. {remedy}")
+        raise InputError(f"{path} has no counts. Give a file with a word and its count a line.")
     return counts
+
+
+def _read_file(path: Path) -> dict[int, int]:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check counts under [initialize.components].")
+    with path.open("rb") as lines:
+        counts = parse_counts(lines, path, "utf-8")
+    return {get_string_id(word): count for word, count in counts.items()}
 
 
 def _sorted(counts: Mapping[int, int]) -> Counts:

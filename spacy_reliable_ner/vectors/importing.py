@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 
 from ..errors import InputError
+from ..features.frequencies import parse_counts
 from .formats import Format
 from .rows import read_rows
 from .streams import open_stream
@@ -42,24 +43,8 @@ def import_vectors(
 
 
 def _read_counts(path: Path, encoding: str) -> dict[str, int]:
-    """Read lines of a word, whitespace and a count, as word2vec and GloVe save a vocabulary."""
-    counts: dict[str, int] = {}
     with open_stream(path) as stream:
-        for line_number, line in enumerate(stream, 1):
-            fields = line.rsplit(None, 1)
-            if not fields:
-                continue
-            place = f"{path}, line {line_number}"
-            if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
-                raise InputError(f"{place}, is not a word and a whole number, such as 'the 1061'.")
-            try:
-                word = fields[0].decode(encoding).removeprefix("\ufeff")
-            except UnicodeError as error:
-                raise InputError(f"{place}, is not valid {encoding}. Set --encoding.") from error
-            counts[word] = counts.get(word, 0) + int(fields[1])
-    if not counts:
-        raise InputError(f"{path} has no counts. Check --counts.")
-    return counts
+        return parse_counts(stream, path, encoding)
 
 
 def _read_with_gensim(path: Path, format: Format, encoding: str) -> VectorTable:

@@ -1,6 +1,7 @@
 """Signals, vectors, counts and name dropout."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -129,6 +130,18 @@ def test_name_dropout_makes_names_look_unseen(counted):
     assert not words.label_shares[picked].any() and not words.table_rows[picked].any()
     assert words.label_shares[~picked].flatten(1).any(dim=1).all()
     assert 0.3 < words.vectors[picked].any(dim=1).float().mean() < 0.7
+
+
+def test_name_dropout_swaps_borrowed_vectors(counted):
+    nlp, np_random = counted[0], np.random.RandomState(0)
+    for row, word in enumerate(["Aa", "Bb"]):
+        nlp.vocab.vectors.add(word, row=row)
+    features = replace(counted[2], vectors=VectorTable(nlp.vocab.vectors))
+    words = ["Aa", "Bb"] * 300
+    clean = features(words).vectors
+    noisy = features(words, noise=Noise(None, 1.0, np_random.random(600))).vectors
+    assert {tuple(row) for row in noisy.tolist()} == {tuple(row) for row in clean.tolist()}
+    assert 0.15 < (noisy != clean).any(dim=1).float().mean() < 0.35
 
 
 def test_a_document_counts_once_and_relabelling_replaces_it(counted):
