@@ -73,11 +73,20 @@ def accuracy():
 
 
 def seeds():
-    yield "Seed", "F1", "with the collection", "from raw text", "Temperature", "Calibration error"
+    yield (
+        "Seed",
+        "F1",
+        "with the collection",
+        "from raw text",
+        "Temperature",
+        "Calibration error",
+        "Peak MB in training",
+    )
     for seed, run in enumerate(SEEDS):
         if result := common.load_result(run):
             ways = (f1(run, way) for way in ("gold", "collection", "raw"))
-            yield seed, *ways, f"{result['temperature']:.2f}", f"{scores(run, 'raw')['ece']:.3f}"
+            calibration = f"{result['temperature']:.2f}", f"{scores(run, 'raw')['ece']:.3f}"
+            yield seed, *ways, *calibration, result["peak_mb"] or DASH
 
 
 def variants():
@@ -90,7 +99,7 @@ def variants():
 
 
 def training_time():
-    yield "Dutch pipeline", "Best dev F1", "Minutes to `ner`'s best", "Minutes in all", "Peak MB"
+    yield "Dutch pipeline", "Best dev F1", "Minutes to `ner`'s best", "Minutes in all"
     target = max(point["dev_f"] for point in common.load_result("ner-nl")["curve"])
     for title, run in (("ner", "ner-nl"), ("fast", "headline-nl-fast"), ("default", SEEDS[0])):
         if result := common.load_result(run):
@@ -98,7 +107,7 @@ def training_time():
             reached = next(point for point in curve if point["dev_f"] >= target)
             minutes = (f"{point['cpu_seconds'] / 60:.1f}" for point in (reached, curve[-1]))
             best = max(point["dev_f"] for point in curve)
-            yield f"`{title}`", f"{best:.1f}", *minutes, result.get("peak_mb") or DASH
+            yield f"`{title}`", f"{best:.1f}", *minutes
 
 
 def partial():
@@ -182,6 +191,13 @@ def speed():
         )
 
 
+def tag_workers():
+    yield "Engine", "Workers", "Seconds", "of which start-up", "Words a second"
+    for row in (common.load_result("tag-workers") or {}).get("runs", []):
+        seconds = (f"{row[key]:.0f}" for key in ("seconds", "startup_seconds"))
+        yield row["engine"], row["workers"], *seconds, f"{row['words_per_second']:,}"
+
+
 def load():
     yield "Case", "Seconds", "Peak MB", "Also"
     for case, row in (common.load_result("load") or {}).get("cases", {}).items():
@@ -199,7 +215,7 @@ def load():
 
 TABLES = {
     **{f.__name__: f for f in (headline, accuracy, seeds, variants, training_time, partial)},
-    **{f.__name__: f for f in (add_label, zhang, speed, load)},
+    **{f.__name__: f for f in (add_label, zhang, speed, tag_workers, load)},
     "lin_models": lin_models,
     "lin_unseen": lambda family: lin_grid(family, unseen),
     "lin_across": lambda family: lin_grid(family, across),

@@ -149,6 +149,9 @@ class Engine:
 
     def evidence(self, features: WordFeatures) -> tuple[CorpusIndex, torch.Tensor]:
         """The stored index with the innermost collection, and its states on the device."""
+        # Tagging takes no lock, so that a process can fork while another thread tags.
+        if (ready := self._evidence) is not None and ready[1].device == self.network.device:
+            return ready
         with self.lock:
             if self._evidence is None or self._evidence[1].device != self.network.device:
                 index = self.index = self.encoded(self.index, features)

@@ -7,8 +7,8 @@ from spacy import attrs
 from spacy.tokens import Doc
 
 from .evidence.records import Attended, write_records
-from .features.annotations import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE, expand
-from .features.tokens import Tokens
+from .features.annotations import expand
+from .features.tokens import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE, Tokens
 from .nn.crf import Entities
 
 _NONE = np.zeros(0, dtype=np.int64)

@@ -10,8 +10,7 @@ from spacy.tokens import Doc
 from ..batching import by_token_budget
 from ..component import ReliableNER
 from ..errors import InputError
-from ..features.annotations import IOB_MISSING
-from ..features.tokens import flatten
+from ..features.tokens import IOB_MISSING, flatten
 from .breakdowns import calibration
 
 TEMPERATURES = 2 ** np.linspace(-1, 2, 37)

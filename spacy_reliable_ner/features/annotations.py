@@ -8,10 +8,9 @@ from spacy.strings import get_string_id
 
 from ..errors import InputError
 from ..nn.tags import OUTSIDE, tag_of
-from .tokens import Tokens
+from .tokens import IOB_BEGIN, IOB_INSIDE, IOB_OUTSIDE, Tokens
 
 UNKNOWN = -1
-IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = range(4)
 
 
 class Gold(NamedTuple):

@@ -16,6 +16,7 @@ from ..errors import InputError
 from .sentences import split
 
 MATCH_KEYS = ("exact", "lower", "norm", "lemma")
+IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = range(4)
 _KEY_COLUMNS = {"norm": attrs.NORM, "lemma": attrs.LEMMA}
 _COLUMNS = [attrs.ORTH, attrs.SPACY, attrs.IDX, attrs.SENT_START, attrs.ENT_IOB, attrs.ENT_TYPE]
 _NOT_LETTERS = re.compile(r"\W+")
@@ -118,6 +119,9 @@ def flatten(docs: Sequence[Doc], match: str = "exact") -> Tokens:
         spaced = char_starts != np.roll(char_ends, 1)
         guessed = split(words, word_ids, spaced, since_last_token(newlines[all_ids]) > 1, doc_of)
         starts = np.where(unsplit[doc_of], guessed, starts)
+    # No entity may be predicted across whitespace that is blocked, or is an entity itself.
+    walled = since_last_token(~visible[all_ids] & (table[:, 4] == IOB_BEGIN)) > 0
+    starts |= walled & (table[positions, 4] != IOB_INSIDE)
     return Tokens(
         words=words,
         word_ids=word_ids,

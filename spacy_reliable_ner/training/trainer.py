@@ -48,6 +48,7 @@ class Trainer:
         if features.settings.corpus_mentions and not self._offered.issuperset(fingerprints):
             self._offered.update(self.engine.lexicon.shares.keys() & fingerprints)
             self._pending.append(self.engine.candidates(tokens, features))
+            self.unsettled = True
 
     def update(self, examples: list[Example], drop: float) -> float:
         """Learn the examples' words and labels, add their gradient, and return their loss."""
@@ -107,12 +108,13 @@ class Trainer:
 
     def settle(self) -> None:
         """Get ready to tag or save: take the averaged weights, and bring the index up to date."""
+        if not self.unsettled:
+            return
         with self.engine.lock:
-            if self.unsettled or self._pending:
-                if self._stepper is not None:
-                    self._stepper.use_averages()
-                self._refresh()
-                self.unsettled = False
+            if self._stepper is not None:
+                self._stepper.use_averages()
+            self._refresh()
+            self.unsettled = False
 
     def _refresh(self) -> None:
         if self._pending:

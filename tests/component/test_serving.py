@@ -98,6 +98,14 @@ def test_any_preset_is_kept_exactly(trained, test_texts, seed):
     assert not any(e[0].is_space or e[-1].is_space for e in doc.ents if not e.kb_id_)
 
 
+def test_blocked_whitespace_inside_a_name_stays_blocked(trained):
+    text = "Mayor Ilsa\nDrummock said so."
+    assert trained(text).ents[0].text == "Ilsa\nDrummock"
+    doc = trained.make_doc(text)
+    doc.set_ents([], blocked=[doc[2:3]], default="missing")
+    assert (trained(doc)[2].ent_iob_, doc[2].ent_type_) == ("B", "")
+
+
 def test_twice_in_one_pipeline(trained_path, trained, test_texts, tmp_path):
     nlp = spacy.load(trained_path, config={"components.reliable_ner.threshold": 0.9})
     nlp.add_pipe("reliable_ner", name="second", source=trained)
