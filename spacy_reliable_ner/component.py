@@ -1,5 +1,6 @@
 """The `reliable_ner` pipeline component."""
 
+import copy
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -55,6 +56,7 @@ class ReliableNER(TrainablePipe):
     ) -> None:
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         self.cfg: dict[str, Any] = {}
+        self._configured = copy.copy(options)
         self._engine = Engine(model, options)
         self._trainer: Trainer | None = None  # None until initialised
         self._teacher: Engine | None = None
@@ -208,7 +210,7 @@ class ReliableNER(TrainablePipe):
         trainer, tok2vec = self._require_trainer(), get_tok2vec(self.model)
         if self._teacher is None:
             raise InputError("Call nlp.resume_training() before rehearsing, to keep the old model.")
-        if tok2vec is not None and any("listener" in node.name for node in tok2vec.walk()):
+        if tok2vec is not None and any(hasattr(node, "upstream_name") for node in tok2vec.walk()):
             raise InputError("A listener cannot rehearse. Call nlp.replace_listeners first.")
         docs = [example.predicted for example in examples]
         loss = trainer.rehearse(docs, self._teacher, drop) if docs else 0.0
@@ -224,6 +226,9 @@ class ReliableNER(TrainablePipe):
 
     @_rehearsal_model.setter
     def _rehearsal_model(self, model: Model) -> None:
+        if self._trainer is not None and self._trainer.unsettled:
+            self._trainer.settle()  # The copy has the live weights, not those that tag.
+            model = copy.deepcopy(self.model)
         self._teacher = self._engine.snapshot(model)
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
@@ -242,13 +247,16 @@ class ReliableNER(TrainablePipe):
     def _dump(self) -> dict[str, Any]:
         if self._trainer is not None:
             self._trainer.settle()
+            self._engine.check_vectors(self.vocab.vectors)
             self._encode_index()
-        return saving.dump(self._engine, self._trainer)
+        changes = saving.changed_options(self._engine.options, self._configured)
+        return {**saving.dump(self._engine, self._trainer), "options": changes}
 
     def _restore(self, data: dict[str, Any]) -> "ReliableNER":
         self._trainer = None  # A refused load must not leave a component that tags.
         engine, trainer = saving.restore(data, self.model, self._engine.options)
-        engine.features(self.vocab.vectors)
+        engine.check_vectors(self.vocab.vectors)
+        saving.reapply_options(data["options"], engine.options, self._configured)
         self._adopt(engine, trainer)
         return self
 

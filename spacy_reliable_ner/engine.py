@@ -56,6 +56,7 @@ class Engine:
         self.topics = ONE_TOPIC
         self.true_counts: Counts | None = None
         self.vectors_fingerprint = ""
+        self.vectors_ranked = True
         self.temperature = 1.0
         self.index = empty_index(self.scheme)  # of the training data
         self.collections: list[list[CorpusIndex]] = []  # open `use_corpus` blocks, one index each
@@ -120,7 +121,14 @@ class Engine:
                 )
             self._table = table
         table = table if self.vectors_fingerprint else None
-        return WordFeatures(self.network.settings, self.lexicon, table, self.true_counts)
+        return WordFeatures(
+            self.network.settings, self.lexicon, table, self.true_counts, self.vectors_ranked
+        )
+
+    def check_vectors(self, vectors: Vectors) -> None:
+        """Unlike `features`, this also notices vectors that were edited in place."""
+        self._table = None
+        self.features(vectors)
 
     def weights_changed(self) -> None:
         """Have every index checked against the weights before it is next used."""

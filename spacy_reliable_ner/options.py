@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+import numpy as np
+
 from .errors import InputError
 from .features.tokens import MATCH_KEYS
 
@@ -30,6 +32,8 @@ class Options:
 
     def __setattr__(self, name: str, value: object) -> None:
         kind = next(field.type for field in fields(self) if field.name == name)
+        if isinstance(value, np.generic):
+            value = value.item()
         expected = None
         if kind is str:
             expected = None if value in MATCH_KEYS else f"one of {', '.join(MATCH_KEYS)}"

@@ -25,11 +25,27 @@ def dump(engine: Engine, trainer: Trainer | None) -> dict[str, Any]:
         "model": engine.model.to_bytes(),
         "temperature": engine.temperature,
         "vectors": engine.vectors_fingerprint,
+        "vectors_ranked": engine.vectors_ranked,
         "true_counts": engine.true_counts and engine.true_counts._asdict(),
         "lexicon": engine.lexicon.to_dict(with_shares=keep),
         "topics": engine.topics._asdict(),
         "index": index_to_dict(engine.index if keep else empty_index(engine.scheme)),
     }
+
+
+def changed_options(options: Options, configured: Options) -> dict[str, list[Any]]:
+    """The settings that were assigned as attributes, as [the config's value, the present one]."""
+    before = asdict(configured)
+    return {
+        name: [before[name], now] for name, now in asdict(options).items() if now != before[name]
+    }
+
+
+def reapply_options(changes: dict[str, list[Any]], options: Options, configured: Options) -> None:
+    """A config that has been edited or overridden since wins."""
+    for name, (before, now) in changes.items():
+        if getattr(configured, name) == before:
+            setattr(options, name, now)
 
 
 def restore(data: dict[str, Any], model: Model, options: Options) -> tuple[Engine, Trainer | None]:
@@ -48,6 +64,7 @@ def restore(data: dict[str, Any], model: Model, options: Options) -> tuple[Engin
         ) from error
     engine.temperature = data["temperature"]
     engine.vectors_fingerprint = data["vectors"]
+    engine.vectors_ranked = data["vectors_ranked"]
     engine.true_counts = data["true_counts"] and Counts(**data["true_counts"])
     engine.lexicon = Lexicon.from_dict(data["lexicon"])
     engine.topics = Topics(**data["topics"])

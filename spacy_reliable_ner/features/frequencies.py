@@ -25,7 +25,7 @@ def find_counts(nlp: Language | None, path: str | None) -> tuple[Counts | None, 
         lookups = _lookups_of(str(source)) if source else nlp.vocab.lookups
         if lookups.has_table(COUNTS_TABLE) and len(table := lookups.get_table(COUNTS_TABLE)):
             return _sorted(table), f"the true counts stored with {source or 'the vocab'}"
-    return None, "an estimate from each word's rank in the vector table"
+    return None, "estimated from the order of the vector table"
 
 
 def _lookups_of(source: str) -> Lookups:

@@ -53,6 +53,8 @@ class Lexicon:
                 old = self.shares[fingerprint]
                 if old is None:  # It was counted, but its share was not saved: assume the same.
                     self.counts[rows, columns] -= np.minimum(counts, self.counts[rows, columns])
+                elif _same_labels(old, share):  # Perhaps an augmenter changed its spelling.
+                    continue
                 else:
                     self.counts[old[:, 0], old[:, 1]] -= old[:, 2]
             elif self.entries >= MAX_ENTRIES:
@@ -93,6 +95,13 @@ class Lexicon:
 
     def words(self) -> list[str]:
         return [form for form in self.rows if not form.startswith(_LOWER_MARK)]
+
+    def commonest(self, count: int) -> list[str]:
+        """Up to `count` words, of those that are common."""
+        words = self.words()
+        counts = self.counts[self.find(words)]
+        order = np.argsort(-counts.sum(axis=1), kind="stable")
+        return [words[n] for n in order[is_common(counts)[order]][:count]]
 
     def to_dict(self, *, with_shares: bool) -> dict[str, Any]:
         # Sorted, since the order of first appearance would spell out the training text.
@@ -146,6 +155,12 @@ class Lexicon:
             self.counts = np.pad(self.counts, ((0, room), (0, 0)))
             self.table_rows = np.pad(self.table_rows, (0, room))
         return self.find(forms)
+
+
+def _same_labels(share: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two shares have as many tokens of each tag inside names."""
+    totals = [np.bincount(each[:, 1], each[:, 2])[1:] for each in (share, other)]
+    return np.array_equal(*totals)
 
 
 def is_common(counts: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from thinc.backends import get_array_ops
 ZIPF_TOP_COUNT = 2e7
 # A pruned table lends a rare word its neighbour's vector, which is trusted ten times less.
 BORROWED_DISCOUNT, BORROWED_MAX_COUNT = 10, 99
+UNRANKED_COUNT = 99  # for every word of a table whose order says nothing
+EARLY_RANK = 10_000  # in a table in order of frequency, most common words come before this
 
 
 class Found(NamedTuple):
@@ -45,7 +47,7 @@ class VectorTable:
         size = len(vectors.key2row)
         keys = np.fromiter(vectors.key2row, dtype=np.uint64, count=size)
         rows = np.fromiter(vectors.key2row.values(), dtype=np.int64, count=size)
-        # spaCy keeps the keys in order of falling frequency, and a row's first key owns it.
+        # Most tables keep their keys in order of falling frequency, and a row's first key owns it.
         owners = np.full(vectors.shape[0], size)
         np.minimum.at(owners, rows, np.arange(size))
         order = np.argsort(keys)
@@ -60,11 +62,21 @@ class VectorTable:
     def views(self, vectors: Vectors) -> bool:
         return vectors is self.vectors and _state_of(vectors) == self._state
 
-    def find(self, words: list[str], true_counts: Counts | None) -> Found:
+    def ranks_early(self, common_words: list[str]) -> bool:
+        """Whether the order of the keys looks like one of falling frequency."""
+        if self.floret or not common_words:
+            return True
+        places, known = search(
+            self.keys, np.array(list(map(get_string_id, common_words)), "uint64")
+        )
+        return not known.any() or bool(np.median(self.ranks[places[known]]) < EARLY_RANK)
+
+    def find(self, words: list[str], true_counts: Counts | None, ranked: bool = True) -> Found:
         """Look each word up as written, or else in its commoner other casing.
 
         The features are how common the word is as written, in lower case and
         capitalised, whether its vector is borrowed, and whether it has any.
+        If the table is not `ranked`, all of its words count as equally common.
         """
         forms = words + [word.lower() for word in words] + [word.capitalize() for word in words]
         hashes = np.array(list(map(get_string_id, forms)), dtype=np.uint64).reshape(3, -1)
@@ -72,15 +84,17 @@ class VectorTable:
         if self.floret:
             vectors = self.vectors.get_batch([word[:100] for word in words])
             keys, present = hashes[0], np.ones(len(words), dtype=bool)
-            counts = np.full(len(words), BORROWED_MAX_COUNT, dtype=np.float64)
+            counts = np.full(len(words), UNRANKED_COUNT, dtype=np.float64)
         else:
             places, known = search(self.keys, hashes)
-            ranks = np.where(known, self.ranks[places], np.inf)
+            ranks = np.where(
+                known, self.ranks[places] if ranked else ZIPF_TOP_COUNT / UNRANKED_COUNT, np.inf
+            )
             # Headlines put any word in capitals; only short ones are likely to be acronyms.
             shouted = np.array([len(word) > 3 and word.isupper() for word in words])
             choice = np.where(known[0] & ~shouted, 0, ranks.argmin(axis=0)), np.arange(len(words))
             place, present, keys = places[choice], known[choice], hashes[choice]
-            borrowed = self.borrowed[place] & present
+            borrowed = self.borrowed[place] & present & ranked
             counts = ZIPF_TOP_COUNT / ranks[choice]
             counts[borrowed] = np.minimum(counts[borrowed] / BORROWED_DISCOUNT, BORROWED_MAX_COUNT)
             features[:, :3] = np.log1p(ZIPF_TOP_COUNT / ranks.T) / 5

@@ -42,6 +42,7 @@ class WordFeatures:
     lexicon: Lexicon
     vectors: VectorTable | None
     true_counts: Counts | None
+    ranked: bool  # the vectors are in order of frequency
 
     def needs_evidence(self, words: list[str], noise: Noise | None = None) -> np.ndarray:
         """Which words attend to their other mentions, and are kept as evidence."""
@@ -55,7 +56,7 @@ class WordFeatures:
 
     def counts(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each word's count in the vectors' corpus and in the training data."""
-        return self._find(words).counts, self.lexicon.counts[self.lexicon.find(words)].sum(axis=1)
+        return self.find(words).counts, self.lexicon.counts[self.lexicon.find(words)].sum(axis=1)
 
     def __call__(
         self, words: list[str], *, noise: Noise | None = None, as_unseen: bool = False
@@ -66,7 +67,7 @@ class WordFeatures:
         counts = np.stack([self._tag_counts(column, noise) for column in rows.T], axis=1)
         characters = Characters(words, max(self.settings.char_filter_widths))
         shapes = characters.shapes()
-        found = self._find(words)
+        found = self.find(words)
         vectors, vector_counts, vector_features = found
 
         disguised = None
@@ -102,9 +103,9 @@ class WordFeatures:
             return self.lexicon.counts[rows]
         return self.lexicon.counts_without(rows, noise.leave_out)
 
-    def _find(self, words: list[str]) -> Found:
+    def find(self, words: list[str]) -> Found:
         if self.vectors is not None:
-            return self.vectors.find(words, self.true_counts)
+            return self.vectors.find(words, self.true_counts, self.ranked)
         size = len(words)
         return Found(np.zeros((size, 0), "float32"), np.zeros(size), np.zeros((size, 5), "float32"))
 

@@ -19,6 +19,8 @@ FIRST_PHASE_LOSS_WEIGHT = 0.5
 # A listener serves only the current batch, so the corpus index is encoded without the tok2vec
 # layer. This share of training sentences goes without it too, so that the encoder learns both.
 TOK2VEC_DROPOUT = 0.15
+# Most CPUs emulate bfloat16, many times more slowly than they compute in float32.
+MIXED_PRECISION_DEVICES = ("cuda",)
 
 
 class Shape(NamedTuple):
@@ -120,7 +122,7 @@ class Tagger(nn.Module):
         return scores.softmax(dim=1)
 
     def _precision(self) -> AbstractContextManager:
-        if not self.settings.mixed_precision:
+        if not (self.settings.mixed_precision and self.device.type in MIXED_PRECISION_DEVICES):
             return nullcontext()
         # bfloat16 has float32's range, so gradients need no scaling.
         return torch.autocast(self.device.type, dtype=torch.bfloat16)

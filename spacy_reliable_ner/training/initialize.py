@@ -1,7 +1,5 @@
 """Reading the training data once, before the first update."""
 
-import logging
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,19 +15,15 @@ from ..batching import by_token_budget
 from ..engine import Engine
 from ..evidence.index import empty_index
 from ..evidence.topics import fit_topics
-from ..features.annotations import Gold, gold_tags
+from ..features.annotations import gold_tags
 from ..features.frequencies import find_counts
 from ..features.tokens import Tokens
-from ..features.words import WordFeatures
 from ..nn.tagger import Shape, Tagger
 from ..nn.tags import count_tags
 from ..options import Options
+from . import reports
 from .examples import read_examples
 from .trainer import Progress, Trainer
-
-# A child of spaCy's logger, so that it prints where spaCy's does, but without --verbose.
-logger = logging.getLogger("spacy.reliable_ner")
-logger.setLevel(logging.INFO)
 
 TABLE_RESERVE = 0.1  # the share of the trained table that is kept for later fine-tuning
 _TOK2VEC_SAMPLE_TOKENS = 200
@@ -47,7 +41,7 @@ def initialize(
     """Fill a new engine from the examples, and give it an untrained network."""
     options, settings, lexicon = engine.options, engine.network.settings, engine.lexicon
     batches: list[Tokens] = []
-    golds: list[Gold] = []
+    entities = np.zeros(3, dtype=int)
     sample: list[Doc] = []
     engine.labels = list(dict.fromkeys(labels))
     for batch in by_token_budget(examples, options.token_budget):
@@ -55,8 +49,9 @@ def initialize(
         engine.labels += [label for label in found if label not in engine.labels]
         lexicon.add_tags(count_tags(len(engine.labels)))
         if len(tokens):
-            golds.append(gold_tags(tokens, reference, engine.labels))
-            lexicon.observe(tokens, golds[-1].tags)
+            gold = gold_tags(tokens, reference, engine.labels)
+            entities += reports.count_entities(gold)
+            lexicon.observe(tokens, gold.tags)
             batches.append(tokens)
             sample = (
                 sample
@@ -69,9 +64,10 @@ def initialize(
     limit = round(settings.table_rows * (1 - TABLE_RESERVE))
     lexicon.allot_table_rows(None, limit, settings.table_min_count)
 
-    vector_width = engine.adopt_vectors(vocab.vectors).width if settings.use_vectors else 0
-    source = ""
-    if vector_width:
+    vector_width, source = 0, ""
+    if settings.use_vectors and (table := engine.adopt_vectors(vocab.vectors)).width:
+        vector_width = table.width
+        engine.vectors_ranked = table.ranks_early(lexicon.commonest(100))
         engine.true_counts, source = find_counts(nlp, counts)
     if nlp is not None:
         _load_frozen_transformers(nlp)
@@ -88,8 +84,12 @@ def initialize(
         if tokens.has_keys:  # Lemmas may arrive only with the updates.
             trainer.offer_to_index(tokens, features)
     trainer.settle()
-    if any(gold.entities for gold in golds):
-        _report(batches, golds, features, source)
+    if entities.any():
+        reports.report_alignment(entities, "training")
+        reports.report_vectors(features, source)
+        if settings.document_mentions:
+            firsts = (np.searchsorted(t.sentence_starts, t.doc_starts) for t in batches)
+            reports.warn_of_single_sentences(np.concatenate(list(map(np.diff, firsts))))
     return trainer
 
 
@@ -116,35 +116,3 @@ def _plan_phases(options: Options, nlp: Language | None, words: int) -> Progress
         if training["max_epochs"] > 0:
             epochs = min(epochs, training["max_epochs"] / 2)
     return Progress(first_phase_steps=steps, first_phase_words=int(epochs * words))
-
-
-def _report(batches: list[Tokens], golds: list[Gold], features: WordFeatures, source: str) -> None:
-    entities, misaligned, divided = np.sum([gold[1:] for gold in golds], axis=0)
-    logger.log(
-        logging.WARNING if misaligned + divided > entities / 20 else logging.INFO,
-        f"reliable_ner: of {entities} training entities, {misaligned} are misaligned with the "
-        f"tokens and {divided} cross a predicted sentence boundary. Those count as unknown.",
-    )
-    if features.vectors is None:
-        logger.info("reliable_ner: training without word vectors.")
-    else:
-        words = features.lexicon.words()
-        found = np.concatenate(
-            [
-                features.vectors.find(words[start : start + 10_000], None).features
-                for start in range(0, len(words), 10_000)
-            ]
-            or [np.zeros((1, 5))]
-        )
-        logger.info(
-            f"reliable_ner: {found[:, 4].mean():.1%} of the {len(words)} training words have a "
-            f"vector ({found[:, 3].mean():.1%} have a borrowed one). Word counts: {source}."
-        )
-    single = all(len(tokens.sentence_starts) <= len(tokens.doc_starts) for tokens in batches)
-    if single and features.settings.document_mentions:
-        warnings.warn(
-            "Every training Doc is a single sentence, so the document attention of reliable_ner "
-            "has nothing to use. Train on whole documents (no gold_preproc or max_length in the "
-            "corpus reader), or set model.document_mentions = 0.",
-            stacklevel=2,
-        )

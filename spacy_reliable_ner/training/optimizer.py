@@ -40,6 +40,10 @@ class Stepper:
                 weight_decay=getattr(sgd, "L2", 0.0),
             )
             self._adam.step()
+        elif not isinstance(sgd, Optimizer):
+            for value in self.parameters:
+                if value.grad is not None:
+                    value.sub_(value.grad, alpha=sgd.learn_rate * rate_scale)
         else:
             for number, value in enumerate(self.parameters):
                 if value.grad is not None:

@@ -15,6 +15,7 @@ from ..features.annotations import allowed_tags, borrow_sentences, expand, gold_
 from ..features.tokens import Tokens, flatten
 from ..features.words import WordFeatures
 from ..nn.tags import OUTSIDE, count_tags, label_of, tag_of
+from . import reports
 from .examples import read_examples, training_view
 from .optimizer import Stepper
 
@@ -42,6 +43,7 @@ class Trainer:
         self._offered: set[int] = set()  # fingerprints of the documents offered to the index
         self._pending: list[CorpusIndex] = []
         self._refreshed_at = progress.words
+        self._new_entities = np.zeros(3, dtype=int)  # see `reports.count_entities`
 
     def offer_to_index(self, tokens: Tokens, features: WordFeatures) -> None:
         fingerprints = tokens.fingerprints.tolist()
@@ -66,8 +68,10 @@ class Trainer:
 
         docs = [example.predicted for example in examples]
         features = engine.features(docs[0].vocab.vectors)
-        tags = gold_tags(tokens, reference, engine.labels).tags
+        gold = gold_tags(tokens, reference, engine.labels)
+        tags = gold.tags
         if engine.lexicon.observe(tokens, tags):
+            self._new_entities += reports.count_entities(gold)
             engine.lexicon.allot_table_rows(
                 tokens.words, settings.table_rows, settings.table_min_count
             )
@@ -99,9 +103,10 @@ class Trainer:
 
     def finish_update(self, sgd: Any) -> None:
         options = self.engine.options
-        self._start_learning().step(
-            sgd, rate_scale=options.learn_rate_scale, average_decay=options.average_decay
-        )
+        if self.engine.network.output.weight.grad is not None:
+            self._start_learning().step(
+                sgd, rate_scale=options.learn_rate_scale, average_decay=options.average_decay
+            )
         if (tok2vec := get_tok2vec(self.engine.model)) is not None:
             tok2vec.finish_update(sgd)
         self.progress.steps += 1
@@ -115,6 +120,9 @@ class Trainer:
                 self._stepper.use_averages()
             self._refresh()
             self.unsettled = False
+            if self._new_entities[1:].any():
+                reports.report_alignment(self._new_entities, "new")
+                self._new_entities[:] = 0
 
     def _refresh(self) -> None:
         if self._pending:

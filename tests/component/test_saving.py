@@ -95,6 +95,24 @@ def test_other_vectors(tmp_path):
             spacy.load(tmp_path / "other")
 
 
+def test_vectors_edited_in_place_stop_the_save():
+    nlp = tiny_pipeline(with_vectors(0))
+    fit(nlp, sample_examples(nlp)[:4], 1).vocab.set_vector("the", np.ones(4, "float32"))
+    with pytest.raises(ValueError, match="trained with other word vectors"):
+        nlp.to_bytes()
+
+
+def test_settings_assigned_as_attributes_are_saved(trained, path):
+    ner = trained.get_pipe("reliable_ner")
+    ner.threshold, ner.record_evidence, ner.save_sentences = np.float32(0.5), False, False
+    trained.to_disk(path)
+    spacy.load(path).to_disk(path)
+    ner = spacy.load(path).get_pipe("reliable_ner")
+    assert (ner.threshold, ner.record_evidence, ner.save_sentences) == (0.5, False, False)
+    overridden = spacy.load(path, config={"components.reliable_ner.threshold": 0.9})
+    assert overridden.get_pipe("reliable_ner").threshold == 0.9
+
+
 def test_a_model_without_vectors_ignores_a_pipelines(trained, test_texts):
     other = with_vectors(0)
     other.add_pipe("reliable_ner", source=trained)

@@ -68,6 +68,14 @@ def test_counts_come_with_the_vectors(tmp_path, caplog):
     assert [vector_count(loaded, word) for word in ("The", "Harnwick", "zzz")] == [900, 7, 0]
 
 
+def test_vectors_out_of_order_are_all_trusted_alike(caplog):
+    nlp = tiny_pipeline(vector_pipeline([*map(str, range(20_000, 40_000)), "the", "a", "of"]))
+    fit(nlp, sample_examples(nlp)[:8], 1)
+    assert "not in order of frequency" in caplog.text
+    nlp = tiny_pipeline().from_bytes(nlp.to_bytes())
+    assert [vector_count(nlp, word) for word in ("20000", "the", "zzz")] == [99, 99, 0]
+
+
 def test_counts_file(tmp_path):
     nlp, path = tiny_pipeline(vector_pipeline()), tmp_path / "counts.txt"
     nlp.config["initialize"]["components"]["reliable_ner"] = {"counts": str(path)}
@@ -147,6 +155,8 @@ def test_name_dropout_swaps_borrowed_vectors(counted):
 def test_a_document_counts_once_and_relabelling_replaces_it(counted):
     nlp, examples, features = counted
     nlp.update(examples)
+    lowered = nlp.make_doc(examples[0].text.lower())
+    nlp.update([Example.from_dict(lowered, {"entities": [(0, 8, "ORG")]})])
     nlp.update([Example.from_dict(nlp.make_doc("Harnwick lost"), {"entities": []})])
     lexicon = features.lexicon
     assert lexicon.counts[lexicon.find(["Harnwick"])].tolist() == [[2, 0, 0, 0, 1]]

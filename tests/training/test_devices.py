@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.nn import tagger
 from spacy_reliable_ner.nn.inputs import move
 from spacy_reliable_ner.training.examples import training_view
 from tests.conftest import fit, sample_examples, tiny_pipeline
@@ -45,8 +46,10 @@ def test_the_network_stays_on_its_device_and_never_synchronises(trained, test_te
 
 
 @pytest.mark.parametrize("mixed_precision", [False, True])
-def test_the_crf_gets_float32(trained_path, test_texts, mixed_precision):
-    config = {"components.reliable_ner.model.mixed_precision": mixed_precision}
+def test_the_crf_gets_float32(trained_path, test_texts, monkeypatch, mixed_precision):
+    if mixed_precision:  # A CPU otherwise ignores the setting.
+        monkeypatch.setattr(tagger, "MIXED_PRECISION_DEVICES", ("cpu",))
+    config = {"components.reliable_ner.model.mixed_precision": True}
     nlp = spacy.load(trained_path, config=config)
     engine, types = nlp.get_pipe("reliable_ner")._engine, []
     engine.network.output.register_forward_hook(lambda _, __, out: types.append(out.dtype))

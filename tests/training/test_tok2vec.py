@@ -91,6 +91,7 @@ def test_fine_tuned_transformer(transformer_config, test_texts, tmp_path):
     nlp.to_disk(tmp_path / "alone")
     alone = spacy.load(tmp_path / "alone")
     assert confidences(alone(doc.text)) == pytest.approx(confidences(doc), abs=1e-4)
+    assert alone.rehearse(sample_examples(alone)[:1], sgd=alone.resume_training())["reliable_ner"]
 
 
 @pytest.mark.parametrize("frozen", [True, False])

@@ -40,7 +40,8 @@ def weights(nlp):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_parameter_gets_a_gradient(variant):
+def test_every_parameter_gets_a_gradient(variant, monkeypatch):
+    monkeypatch.setattr("spacy_reliable_ner.nn.tagger.MIXED_PRECISION_DEVICES", ("cpu",))
     nlp = tiny_pipeline(model=VARIANTS[variant], first_phase_steps=0)
     examples = sample_examples(nlp)[:12]
     fit(nlp, examples, 1)
@@ -187,7 +188,7 @@ def test_rehearsal_needs_resume_training(trained):
         trained.rehearse(sample_examples(trained)[:1])
 
 
-def test_misaligned_entities_are_reported(caplog):
+def test_misaligned_entities_are_reported(trained, caplog):
     nlp = tiny_pipeline()
     reference = spacy.tokens.Doc(
         nlp.vocab,
@@ -197,10 +198,35 @@ def test_misaligned_entities_are_reported(caplog):
     )
     nlp.initialize(lambda: [Example(nlp.make_doc(reference.text), reference)])
     assert "of 2 training entities, 1 are misaligned" in caplog.text
+    trained.update([Example(trained.make_doc(reference.text), reference)])
+    trained("Hello")
+    assert "of 2 new entities, 1 are misaligned" in caplog.text
 
 
 def test_single_sentence_docs_get_a_warning():
     nlp = tiny_pipeline()
     example = Example.from_dict(nlp.make_doc("Ann sang."), {"entities": [(0, 3, "PER")]})
     with pytest.warns(UserWarning, match="single sentence"):
-        nlp.initialize(lambda: [example] * 3)
+        nlp.initialize(lambda: [example] * 20 + [Example(*[nlp.make_doc("Is it? asked Bob.")] * 2)])
+
+
+def test_an_empty_update_changes_nothing(trained):
+    ner = trained.get_pipe("reliable_ner")
+    ner._engine.temperature = 2.0
+    trained.update([Example.from_dict(trained.make_doc(" "), {})])
+    assert ner._engine.temperature == 2.0
+
+
+@pytest.mark.parametrize("make", [Adam, SGD])
+def test_rehearsal_steps_with_any_optimizer(trained, make):
+    before = weights(trained)
+    trained.rehearse(sample_examples(trained)[:1], sgd=trained.resume_training(sgd=make(0.1)))
+    assert not torch.equal(before["output.weight"], weights(trained)["output.weight"])
+
+
+def test_the_teacher_has_the_weights_that_tag(trained):
+    fit(trained, sample_examples(trained)[:4], 6, optimizer=trained.resume_training())
+    trained.resume_training()
+    trained("Hello")
+    teacher = trained.get_pipe("reliable_ner")._teacher.network
+    assert torch.equal(teacher.output.weight, network(trained).output.weight)
