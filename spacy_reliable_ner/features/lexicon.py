@@ -159,8 +159,8 @@ class Lexicon:
 
 def _same_labels(share: np.ndarray, other: np.ndarray) -> bool:
     """Whether two shares have as many tokens of each tag inside names."""
-    totals = [np.bincount(each[:, 1], each[:, 2])[1:] for each in (share, other)]
-    return np.array_equal(*totals)
+    first, second = [np.bincount(each[:, 1], each[:, 2])[1:] for each in (share, other)]
+    return np.array_equal(first, second)
 
 
 def is_common(counts: np.ndarray) -> np.ndarray:

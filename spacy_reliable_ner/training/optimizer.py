@@ -47,8 +47,8 @@ class Stepper:
         else:
             for number, value in enumerate(self.parameters):
                 if value.grad is not None:
-                    key = id(self.network), str(number), value.shape
-                    arrays = torch2xp(value.data), torch2xp(value.grad)
+                    key = id(self.network), f"{number} {list(value.shape)}"
+                    arrays: tuple[Any, Any] = torch2xp(value.data), torch2xp(value.grad)
                     value.copy_(xp2torch(sgd(key, *arrays, lr_scale=rate_scale)[0]))
         self.network.zero_grad(set_to_none=True)
 
