@@ -16,15 +16,7 @@ from threadpoolctl import threadpool_limits
 from . import common
 
 REPEATS = 3
-PIPELINES = {
-    "ner": ("ner-nl", {}),
-    "fast": ("headline-nl-fast", {}),
-    "default": ("headline-nl-default-0", {}),
-    "default, no recording": (
-        "headline-nl-default-0",
-        {"components.reliable_ner.record_evidence": False},
-    ),
-}
+PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default-0"}
 
 
 def timed(function):
@@ -40,13 +32,13 @@ def words_per_second(nlp, texts, threads):
     return words / seconds
 
 
-def measure(path, config, texts, sentences):
-    nlp, load_seconds = timed(lambda: spacy.load(path, config=config))
+def measure(path, texts, sentences):
+    nlp, load_seconds = timed(lambda: spacy.load(path))
     result = {"load_seconds": load_seconds, "one_thread": words_per_second(nlp, texts, 1)}
     with threadpool_limits(1):
         latencies = [timed(lambda text=text: nlp(text))[1] for text in sentences]
     result["sentence_ms"] = 1000 * statistics.median(latencies)
-    result["two_threads"] = words_per_second(spacy.load(path, config=config), texts, 2)
+    result["two_threads"] = words_per_second(spacy.load(path), texts, 2)
     return result
 
 
@@ -61,16 +53,16 @@ def main():
     sentences = [sent.text for doc in common.gold("nl", "train")[:9] for sent in doc.sents][:200]
     repeats = {name: [] for name in PIPELINES}
     for _ in range(REPEATS):  # in turn, so that a slow spell of the machine hits them all
-        for name, (run, config) in PIPELINES.items():
-            repeats[name].append(measure(common.model_path(run), config, texts, sentences))
+        for name, run in PIPELINES.items():
+            repeats[name].append(measure(common.model_path(run), texts, sentences))
             print(name, repeats[name][-1], flush=True)
     results = {
         name: {key: statistics.median(row[key] for row in rows) for key in rows[0]}
-        | {"megabytes": megabytes(common.model_path(PIPELINES[name][0]))}
+        | {"megabytes": megabytes(common.model_path(PIPELINES[name]))}
         for name, rows in repeats.items()
     }
     if (path := common.WORK / "runs" / "transformer-nl-frozen" / "model").exists():
-        results["transformer"] = measure(path, {}, texts[:10], sentences[:20])
+        results["transformer"] = measure(path, texts[:10], sentences[:20])
         results["transformer"]["megabytes"] = megabytes(path)
     common.save_result("speed", {"pipelines": results})
 

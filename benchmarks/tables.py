@@ -191,6 +191,13 @@ def speed():
         )
 
 
+def recording():
+    yield "Seconds with recording", "without", "Cost"
+    if row := common.load_result("recording"):
+        on, off = row["seconds_on"], row["seconds_off"]
+        yield f"{on:.3f}", f"{off:.3f}", f"{on / off - 1:.1%}"
+
+
 def tag_workers():
     yield "Engine", "Workers", "Seconds", "of which start-up", "Words a second"
     for row in (common.load_result("tag-workers") or {}).get("runs", []):
@@ -215,7 +222,7 @@ def load():
 
 TABLES = {
     **{f.__name__: f for f in (headline, accuracy, seeds, variants, training_time, partial)},
-    **{f.__name__: f for f in (add_label, zhang, speed, tag_workers, load)},
+    **{f.__name__: f for f in (add_label, zhang, speed, recording, tag_workers, load)},
     "lin_models": lin_models,
     "lin_unseen": lambda family: lin_grid(family, unseen),
     "lin_across": lambda family: lin_grid(family, across),
@@ -239,10 +246,9 @@ def main():
         )
         page.write_text(text, "utf-8")
     (root / "docs" / "curves.svg").write_text(draw_curves(), "utf-8")
-    if common.load_result("lin-ontonotes-full"):
-        print(
-            *(markdown(name, "ontonotes") for name in TABLES if name.startswith("lin_")), sep="\n"
-        )
+    for family in ("ewt", "ontonotes"):
+        if any(common.RESULTS.glob(f"lin-{family}-*")):
+            print(*(markdown(name, family) for name in TABLES if name.startswith("lin_")), sep="\n")
 
 
 if __name__ == "__main__":
