@@ -13,6 +13,8 @@ from spacy_reliable_ner.presets import PRESETS, make_config
 
 from .steps import Sources, digest, run_step, split_words, write_json
 
+SAMPLE_STEPS = 800  # 20 epochs, which is enough for the sample and keeps the first run short
+
 
 def configure(
     sources_path: Path,
@@ -26,6 +28,8 @@ def configure(
     if vectors:
         vectors = _find_vectors(vectors)
         settings |= {"paths.vectors": vectors, "initialize.vectors": "${paths.vectors}"}
+    if sources.dataset == "sample" and config in PRESETS:
+        settings["training.max_steps"] = SAMPLE_STEPS
     settings |= _parse_overrides(overrides)
     output = output_dir / "config.cfg"
     try:
