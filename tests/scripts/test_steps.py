@@ -112,3 +112,10 @@ def test_bad_config_variables_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         configure(RECORD, OUTPUT, **options)
     assert not OUTPUT.exists()
+
+
+@pytest.mark.parametrize(("overrides", "steps"), [("", 800), ("training.max_steps=5000", 5000)])
+def test_the_sample_trains_briefly_unless_told_otherwise(overrides, steps):
+    Sources("sample", "en", {}, {"plugin": ""}).write(RECORD)
+    configure(RECORD, OUTPUT, overrides=overrides)
+    assert spacy.util.load_config(OUTPUT / "config.cfg")["training"]["max_steps"] == steps
