@@ -14,6 +14,7 @@ from spacy_reliable_ner.evaluation import paired_test
 from . import common
 from .curves import draw_curves
 from .grid import LIN, ZHANG
+from .load import CASES
 
 DASH = "–"
 SEEDS = [f"headline-nl-default-{seed}" for seed in range(3)]
@@ -32,7 +33,8 @@ def f1(runs, way="gold", dataset=None, combine=mean):
 def p_value(first, second):
     if not (first and second):
         return DASH
-    return f"{paired_test(first['document_counts'], second['document_counts'])['p_value']:.3f}"
+    p = paired_test(first["document_counts"], second["document_counts"])["p_value"]
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def speeds():
@@ -207,7 +209,8 @@ def tag_workers():
 
 def load():
     yield "Case", "Seconds", "Peak MB", "Also"
-    for case, row in (common.load_result("load") or {}).get("cases", {}).items():
+    rows = (common.load_result("load") or {}).get("cases", {})
+    for case, row in ((case, rows[case]) for case in CASES if case in rows):
         note = ""
         if "last_entity_end" in row:
             note = f"last entity ends at token {row['last_entity_end']:,}"
