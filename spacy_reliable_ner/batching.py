@@ -10,8 +10,8 @@ from .evidence.document import Groups, Support, document_support, group
 from .evidence.index import CorpusIndex, look_up
 from .evidence.topics import Topics
 from .features.chunks import make_chunks
-from .features.sentences import Windows, make_windows
 from .features.tokens import Tokens
+from .features.windows import Windows, make_windows
 from .features.words import Noise, WordFeatures
 from .nn.inputs import Batch, Chunk, Mentions, Words
 from .options import Options

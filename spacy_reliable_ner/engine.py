@@ -28,9 +28,9 @@ from .evidence.records import Attended
 from .evidence.topics import ONE_TOPIC
 from .features.annotations import allowed_tags, preset_tags
 from .features.lexicon import Lexicon
-from .features.sentences import make_windows
 from .features.tokens import Tokens, flatten
 from .features.vectors import Counts, VectorTable
+from .features.windows import make_windows
 from .features.words import WordFeatures
 from .nn.crf import Entities
 from .nn.inputs import Output

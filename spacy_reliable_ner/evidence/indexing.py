@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from ..features.chunks import make_chunks
-from ..features.sentences import Windows
 from ..features.tokens import Tokens
+from ..features.windows import Windows
 from ..features.words import WordFeatures
 from ..nn.inputs import move
 from ..nn.tagger import Tagger

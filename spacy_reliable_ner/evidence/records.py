@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.tokens import Doc, Span
 
-from ..features.sentences import Windows
 from ..features.tokens import Tokens
+from ..features.windows import Windows
 from ..nn.crf import Entities
 from .document import Support
 from .index import CorpusIndex

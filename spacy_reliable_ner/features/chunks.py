@@ -7,7 +7,7 @@ import torch
 
 from ..nn.inputs import Chunk, Layout, Words
 from ..nn.packing import pack
-from .sentences import Windows
+from .windows import Windows
 
 
 def make_chunks(

@@ -13,7 +13,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
 from ..errors import InputError
-from .sentences import split
+from .splitter import Text, split
 
 MATCH_KEYS = ("exact", "lower", "norm", "lemma")
 IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = range(4)
@@ -116,8 +116,8 @@ def flatten(docs: Sequence[Doc], match: str = "exact") -> Tokens:
     if unsplit[doc_of].any():
         newlines = np.zeros(len(spellings), dtype=np.int64)
         newlines[~visible] = [spellings[i].count("\n") for i in np.flatnonzero(~visible)]
-        spaced = char_starts != np.roll(char_ends, 1)
-        guessed = split(words, word_ids, spaced, since_last_token(newlines[all_ids]) > 1, doc_of)
+        breaks = since_last_token(newlines[all_ids])
+        guessed = split(Text(words, word_ids, doc_of, char_starts, char_ends, breaks))
         starts = np.where(unsplit[doc_of], guessed, starts)
     # No entity may be predicted across whitespace that is blocked, or is an entity itself.
     walled = since_last_token(~visible[all_ids] & (table[:, 4] == IOB_BEGIN)) > 0

@@ -2,14 +2,15 @@
 
 import itertools
 import random
+import textwrap
 
 import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_reliable_ner.features.sentences import make_windows
 from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.features.windows import make_windows
 
 nlp = spacy.blank("en")
 
@@ -30,6 +31,12 @@ def sentences(docs):
         ["Ask J . Tolvey about it."],
         ["Really?!", "(Yes.)", "Good"],
         ["A name may be hard\nwrapped."],
+        ["Ask Sgt. Tolvey of FC. Harnwick.", "Tolvey knows."],
+        ["It is on the BBC.", "The rest is not."],
+        ["It is on the BBC.", "so what?"],
+        ["See Newsfeed.Com for it."],
+        ["The Avenue Rius. Taulet is shut .", "It was wet .", "It is dry"],
+        ["The Avenue Rius.", "Taulet is shut.", "It was wet .", "It is dry"],
     ],
 )
 def test_splitter(expected):
@@ -40,6 +47,24 @@ def test_blank_line_ends_a_sentence():
     assert sentences([nlp("Headline\n\nThe story")]) == ["Headline", "The story"]
 
 
+def test_short_lines_are_sentences():
+    lines = [
+        "Thanks,",
+        "Ilsa",
+        "Tolvey, the plans that you asked about are now with Anika\nStrellow",
+    ]
+    assert sentences([nlp("\n".join(lines))]) == lines
+    assert sentences([nlp("\r\n  ".join(lines))]) == lines
+
+
+@pytest.mark.parametrize("width", [12, 35, 72, 200])
+def test_hard_wrapping_ends_no_sentence(width):
+    rng = random.Random(width)
+    words = ["x" * rng.randrange(1, 12) for _ in range(300)]
+    text = textwrap.fill(" ".join(words), width)
+    assert sentences([nlp(text)]) == [text]
+
+
 def test_given_sentences_win_even_from_a_whitespace_token():
     doc = Doc(nlp.vocab, ["a", ".", "b", "\n", "c"], sent_starts=[True, False, False, True, False])
     assert sentences([doc]) == ["a . b", "c"]
@@ -48,7 +73,8 @@ def test_given_sentences_win_even_from_a_whitespace_token():
 @pytest.mark.parametrize("seed", range(20))
 def test_docs_flatten_as_they_do_alone(seed):
     rng = random.Random(seed)
-    pieces = ["A", ".", '"', ")", "word", " ", "\n\n", "é🙂", " ", "!"]
+    pieces = ["A", ".", '"', ")", "word", " ", "\n\n", "é🙂", " ", "!", " FC. Word ", " . ", "\n"]
+    pieces.append(" long" * 12)
     docs = [nlp("".join(rng.choices(pieces, k=rng.randrange(9)))) for _ in range(8)]
     tokens = flatten(docs)
     assert tokens.texts == [doc.text for doc in docs]

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from spacy_reliable_ner.features.characters import Characters
 from spacy_reliable_ner.features.chunks import make_layout
-from spacy_reliable_ner.features.sentences import make_windows
+from spacy_reliable_ner.features.windows import make_windows
 from spacy_reliable_ner.nn.attention import GatedAttention
 from spacy_reliable_ner.nn.characters import CharacterCNN
 from spacy_reliable_ner.nn.context import ContextGates

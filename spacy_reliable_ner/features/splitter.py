@@ -1,0 +1,82 @@
+"""Sentence boundaries for Docs that have none."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from spacy.pipeline import Sentencizer
+
+_STOPS = frozenset(Sentencizer.default_punct_chars)
+_CLOSERS = frozenset(")]}\"'”’»）」』")
+_ABBREVIATION = re.compile(r"[A-Z][A-Za-z]|(?=[A-Z])(?i:[b-df-hj-np-tv-xz]+)")  # Av, Mrs, PVT
+# Hard wrapping breaks no line before this share of the longest one, or of the usual width.
+SHORT_LINE_SHARE, USUAL_WIDTH = 0.4, 80
+
+
+class Text(NamedTuple):
+    """What the splitter reads. Arrays have one value a token."""
+
+    words: list[str]  # the distinct spellings
+    word_ids: np.ndarray
+    doc_of: np.ndarray
+    char_starts: np.ndarray  # in the token's own Doc
+    char_ends: np.ndarray
+    newlines: np.ndarray  # in the whitespace before the token
+
+
+def split(text: Text) -> np.ndarray:
+    """Whether each token starts a sentence. docs/training.md lists the rules."""
+    same_doc = np.diff(text.doc_of, prepend=-1) == 0
+    attached = same_doc & (text.char_starts == np.roll(text.char_ends, 1))
+    flags = np.array([(w[0] in _STOPS and w[-1] in _STOPS, w in _CLOSERS) for w in text.words])
+    stop, closer = flags[text.word_ids].T
+    stop[_abbreviating(text, stop, same_doc, attached)] = False
+    closer &= attached
+    last_other = np.maximum.accumulate(np.where(closer, 0, np.arange(len(closer))))
+    starts = (text.newlines > 1) | _after_short_line(text, same_doc)
+    starts[1:] |= stop[last_other[:-1]] & ~stop[1:] & ~closer[1:]
+    return starts
+
+
+def _abbreviating(
+    text: Text, stop: np.ndarray, same_doc: np.ndarray, attached: np.ndarray
+) -> list[int]:
+    """The full stops that end no sentence. A name cannot cross a sentence boundary, so a
+    wrong boundary costs more than a missed one."""
+    words, word_ids, doc_of = text[:3]
+    if "." not in words:
+        return []
+    dots = np.flatnonzero(stop & same_doc & (word_ids == words.index(".")))
+    tokenised = np.bincount(doc_of[dots], np.where(attached[dots], -1, 1)) > 0
+    dots = dots[dots + 1 < len(stop)]
+    found, doubtful = [], []
+    for dot in dots[same_doc[dots + 1]].tolist():
+        before, after = words[word_ids[dot - 1]], words[word_ids[dot + 1]]
+        initial = len(before) == 1 and before.isupper()
+        within = attached[dot] and (
+            tokenised[doc_of[dot]] or (attached[dot + 1] and after[0].isalnum())
+        )
+        if initial or within:
+            found.append(dot)
+        elif after[0].isupper() and _ABBREVIATION.fullmatch(before):
+            doubtful.append((dot, after.lower()))
+    if doubtful:  # A word that the document also has in lower case opens a sentence.
+        numbers = {word: number for number, word in enumerate(words)}
+        places, lower_ids = np.array([(dot, numbers.get(word, -1)) for dot, word in doubtful]).T
+        docs = doc_of[-1] + 1
+        opening = np.isin(lower_ids * docs + doc_of[places], word_ids * docs + doc_of)
+        found += places[~opening].tolist()
+    return found
+
+
+def _after_short_line(text: Text, same_doc: np.ndarray) -> np.ndarray:
+    """Whether each token opens a line although it would easily have fitted on the one before."""
+    firsts = np.flatnonzero((text.newlines > 0) | ~same_doc)
+    lasts = np.append(firsts[1:], len(same_doc)) - 1
+    docs, line_starts = text.doc_of[firsts], text.char_starts[firsts]
+    longest = np.zeros(docs[-1] + 1, dtype=int)
+    np.maximum.at(longest, docs, text.char_ends[lasts] - line_starts)
+    limit = SHORT_LINE_SHARE * np.minimum(longest[docs[1:]], USUAL_WIDTH)
+    after = np.zeros(len(same_doc), dtype=bool)
+    after[firsts[1:]] = text.char_ends[firsts[1:]] - line_starts[:-1] < limit
+    return after
