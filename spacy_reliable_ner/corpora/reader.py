@@ -6,10 +6,11 @@ from pathlib import Path
 
 from spacy import attrs, registry
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import InputError
+from .docbins import read_docs
 
 
 @registry.readers("spacy_reliable_ner.Corpus.v1")
@@ -27,27 +28,17 @@ def create_reader(
     """
 
     def read(nlp: Language) -> Iterator[Example]:
-        for reference in islice(_references(path, nlp), limit or None):
+        if path is None:
+            raise InputError(
+                "No corpus path is set. Pass --paths.train and --paths.dev a .spacy file made by "
+                "`reliable-ner convert`."
+            )
+        for reference in islice(filter(len, read_docs(Path(path), nlp.vocab)), limit or None):
             predicted = _segmented(reference) if gold_segmentation else nlp.make_doc(reference.text)
             example = Example(predicted, reference)
             yield from augmenter(nlp, example) if augmenter else (example,)
 
     return read
-
-
-def _references(path: str | Path | None, nlp: Language) -> Iterator[Doc]:
-    remedy = "Pass --paths.train and --paths.dev a .spacy file made by `reliable-ner convert`."
-    if path is None:
-        raise InputError(f"No corpus path is set. {remedy}")
-    files = sorted(Path(path).rglob("*.spacy")) if Path(path).is_dir() else [Path(path)]
-    if not files:
-        raise InputError(f"There is no .spacy file in {path}. {remedy}")
-    for file in files:
-        try:
-            docs = DocBin().from_disk(file)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read the corpus {file}. {remedy} ({error})") from error
-        yield from filter(len, docs.get_docs(nlp.vocab))
 
 
 def _segmented(reference: Doc) -> Doc:

@@ -73,11 +73,14 @@ def gold_tags(predicted: Tokens, reference: Tokens, labels: Sequence[str]) -> Go
     whole = sentences[0] == sentences[1]
     label = _label_numbers(types[opening], labels)
     keep = aligned & whole & (label >= 0)
-    span, token = expand(starts[keep], ends[keep])
-    tags[token] = tag_of(
-        label[keep][span], token == starts[keep][span], token + 1 == ends[keep][span]
-    )
+    write_spans(tags, starts[keep], ends[keep], label[keep])
     return Gold(tags, len(opening), int((~aligned).sum()), int((aligned & ~whole).sum()))
+
+
+def write_spans(tags: np.ndarray, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray) -> None:
+    """Give the tokens of each entity their tags."""
+    span, token = expand(starts, ends)
+    tags[token] = tag_of(labels[span], token == starts[span], token + 1 == ends[span])
 
 
 def borrow_sentences(predicted: Tokens, reference: Tokens, docs: np.ndarray) -> np.ndarray:

@@ -11,10 +11,10 @@ from thinc.api import set_dropout_rate
 from ..architectures import get_tok2vec
 from ..engine import Engine
 from ..evidence.index import CorpusIndex, combine
-from ..features.annotations import allowed_tags, borrow_sentences, expand, gold_tags
+from ..features.annotations import allowed_tags, borrow_sentences, gold_tags, write_spans
 from ..features.tokens import Tokens, flatten
 from ..features.words import WordFeatures
-from ..nn.tags import OUTSIDE, count_tags, label_of, tag_of
+from ..nn.tags import OUTSIDE, count_tags, label_of
 from . import reports
 from .examples import read_examples, training_view
 from .optimizer import Stepper
@@ -91,9 +91,7 @@ class Trainer:
         scored = teacher.score(docs, tokens)
         entities = teacher.decode(scored, 1.0)
         tags = np.where(scored.preset < 0, OUTSIDE, scored.preset)
-        span, token = expand(entities.starts, entities.ends)
-        first, last = token == entities.starts[span], token + 1 == entities.ends[span]
-        tags[token] = tag_of(entities.labels[span], first, last)
+        write_spans(tags, entities.starts, entities.ends, entities.labels)
         possible = self.engine.network.possible
         known = np.pad(
             teacher.network.possible, (0, len(possible) - count_tags(len(teacher.labels)))

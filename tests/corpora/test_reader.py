@@ -1,5 +1,8 @@
+import zlib
+
 import pytest
 import spacy
+import srsly
 from spacy.tokens import Doc, DocBin
 
 from spacy_reliable_ner.corpora.reader import create_reader
@@ -26,9 +29,10 @@ def test_gold_segmentation(path):
     assert [len(sent) for sent in example.predicted.sents] == [2, 2] and not example.predicted.ents
 
 
-@pytest.mark.parametrize("name", [None, "absent.spacy", "text.spacy", "empty"])
+@pytest.mark.parametrize("name", [None, "absent.spacy", "text.spacy", "other.spacy", "empty"])
 def test_a_bad_path_is_an_error(tmp_path, name):
     (tmp_path / "text.spacy").write_text("Ann B-PER\n")
+    (tmp_path / "other.spacy").write_bytes(zlib.compress(srsly.msgpack_dumps({"a": 1})))
     (tmp_path / "empty").mkdir()
     with pytest.raises(ValueError, match="reliable-ner convert"):
         list(create_reader(name and tmp_path / name)(nlp))
