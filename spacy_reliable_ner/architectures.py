@@ -1,6 +1,7 @@
 """The registered thinc model: the PyTorch tagger, and an optional tok2vec layer before it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,18 @@ def build_tagger(
     word_gate: str = "reliability",
     signals: bool = True,
     signal_dropout: float = 0.2,
+    feature_dropout: float = 0.25,
     hidden_width: int = 96,
     context_gates: bool = True,
     context_window: int = 3,
+    cloze_weight: float = 0.1,
     document_mentions: int = 4,
     corpus_mentions: int = 5,
     skip_common_words: bool = True,
     evidence_width: int = 64,
     upper_width: int = 48,
     learn_transitions: bool = True,
+    miss_cost: float = 1.0,
     max_sentence_length: int = 80,
     mixed_precision: bool = False,
 ) -> Model:
@@ -158,7 +162,10 @@ def _serialize(network: Tagger) -> bytes:
 
 def _deserialize(placeholder: Tagger, blob: bytes, device: torch.device) -> Tagger:
     data = srsly.msgpack_loads(blob)
-    network = Tagger(placeholder.settings, Shape(**data["shape"]))
+    settings = placeholder.settings
+    if not any(name.startswith("cloze.") for name in data["weights"]):
+        settings = replace(settings, cloze_weight=0.0)  # Its config may not name the setting.
+    network = Tagger(settings, Shape(**data["shape"]))
     try:
         network.load_state_dict({name: torch.tensor(a) for name, a in data["weights"].items()})
     except RuntimeError as error:

@@ -86,7 +86,8 @@ def prepare(
         wanted = features.needs_evidence(view.words, view.noise)[view.word_ids]
         groups = group_tokens(tokens, windows, wanted)
         if settings.document_mentions:
-            support["document"] = document_support(groups, settings.document_mentions)
+            in_full = _beside_a_name(view, wanted, tokens.sentence_starts)[groups.mention_tokens]
+            support["document"] = document_support(groups, settings.document_mentions, in_full)
         if corpus is not None:
             firsts = groups.mention_tokens[groups.starts[:-1]]
             docs = tokens.doc_of[firsts]
@@ -109,6 +110,14 @@ def prepare(
     index, states = corpus or (None, None)
     batch = Batch(chunks, tokens.sentence_starts, torch.from_numpy(tokens.positions), states)
     return Prepared(batch, windows, index, support, order)
+
+
+def _beside_a_name(view: View, wanted: np.ndarray, sentence_starts: np.ndarray) -> np.ndarray:
+    """Whether each token has a capitalised word that needs evidence next to it in its sentence."""
+    names = np.array([word[0].isupper() for word in view.words])[view.word_ids] & wanted
+    before, after = np.roll(names, 1), np.roll(names, -1)
+    before[sentence_starts[:-1]] = after[sentence_starts[1:] - 1] = False
+    return before | after
 
 
 def _attach(chunks: list[Chunk], level: str, support: Support) -> tuple[list[Chunk], np.ndarray]:

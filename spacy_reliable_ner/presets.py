@@ -36,6 +36,9 @@ _PAPERS = {
     "model.table_min_count": 1,
     "model.spelling_features": False,
     "model.label_counts": False,
+    "model.feature_dropout": 0.0,
+    "model.cloze_weight": 0.0,
+    "model.miss_cost": 0.0,
     "leave_out": False,
     "name_dropout": 0.0,
     "case_augmentation": 0.0,
@@ -154,7 +157,7 @@ def make_config(lang: str, *, preset: str = "default", vectors: str | None = Non
         "corpora": {"train": _corpus("${paths.train}"), "dev": _corpus("${paths.dev}")},
         "training": {
             "dropout": 0.35,
-            "patience": 1600,
+            "patience": 2400,
             "max_steps": 10000,
             "eval_frequency": 400,
             "batcher": {
@@ -166,10 +169,10 @@ def make_config(lang: str, *, preset: str = "default", vectors: str | None = Non
             "logger": {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "eval"},
             "optimizer": {
                 "@optimizers": "Adam.v1",
-                "L2": 0.01,
+                "L2": 0.2,
                 "grad_clip": 5.0,
                 "use_averages": False,
-                "learn_rate": _falling_rate(0.004, 0.9995),
+                "learn_rate": _falling_rate(0.004, 0.9997),
             },
         },
     }

@@ -39,13 +39,21 @@ def group(tokens: np.ndarray, keys: np.ndarray, docs: np.ndarray, sentences: np.
     return Groups(tokens, own_mention, tokens[order][new_mention], np.cumsum(opens) - 1, starts)
 
 
-def document_support(groups: Groups, limit: int) -> Support:
-    """Each token's mentions in up to `limit` other sentences: those around its own."""
+def document_support(groups: Groups, limit: int, in_full: np.ndarray) -> Support:
+    """Each token's mentions in up to `limit` other sentences.
+
+    They are those around its own, except that the first mention and the first that `in_full`
+    marks, (mentions,), displace the outermost: that is where a text says what a name is.
+    """
     own_group = groups.mention_group[groups.own_mention]
     low, high = groups.starts[own_group], groups.starts[own_group + 1]
     found = high - low > 1
     own, low, high = (array[found, None] for array in (groups.own_mention, low, high))
     mentions = np.maximum(np.minimum(own - limit // 2, high - limit - 1), low) + np.arange(limit)
     mentions += mentions >= own
+    fullest = np.lexsort((~in_full, groups.mention_group))
+    for slot, wanted in ((0, low), (-1, fullest[low])):
+        absent = ((mentions != wanted) & (own != wanted)).all(axis=1)
+        mentions[absent, slot] = wanted[absent, 0]
     rows = np.where(mentions < high, groups.mention_tokens[np.minimum(mentions, high - 1)], -1)
     return Support(groups.tokens[found], rows)

@@ -1,5 +1,6 @@
 """Topic clusters from LDA (Zhang et al., section 2.3)."""
 
+import random
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -52,9 +53,12 @@ def fit_topics(batches: Sequence[Tokens], topics: int) -> Topics:
     topics = min(topics, total // DOCS_PER_TOPIC)
     if topics < 2:
         return ONE_TOPIC
+    # A first import draws random numbers, which would change the order of the training data.
+    state = random.getstate()
     from scipy.sparse import coo_matrix, vstack
     from sklearn.decomposition import LatentDirichletAllocation
 
+    random.setstate(state)
     keys = np.unique(np.concatenate([tokens.lower_hashes for tokens in batches]))
     if not len(keys):
         return ONE_TOPIC

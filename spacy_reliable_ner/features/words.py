@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from thinc.api import get_array_module, xp2torch
 
-from ..nn.inputs import Words
+from ..nn.inputs import CAPITAL_FIRST, CASELESS, Words
 from ..nn.settings import NetworkSettings
 from .characters import Characters
 from .lexicon import Lexicon, is_common, lower_form
@@ -74,7 +74,7 @@ class WordFeatures:
         if as_unseen:
             counts[~is_common(counts[:, 0])] = 0
         elif noise is not None and noise.name_dropout:
-            name_like = shapes[:, 0] | shapes[:, 4]
+            name_like = shapes[:, CAPITAL_FIRST] | shapes[:, CASELESS]
             rate = noise.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE)
             rate /= 1 + counts[:, 0].sum(axis=1) / HALF_RATE_COUNT
             disguised = (noise.draws < rate) & ~is_common(counts[:, 0])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .functions import tanh
+from .functions import dropout, tanh
 from .inputs import CHAR_ROWS
 
 
@@ -29,7 +29,7 @@ class CharacterCNN(nn.Module):
         )
         self.projection = nn.Linear(filters * len(filter_widths), width)
 
-    def forward(self, windows: Tensor, offsets: Tensor) -> Tensor:
+    def forward(self, windows: Tensor, offsets: Tensor, dropout_rate: float = 0.0) -> Tensor:
         """(windows, widest filter) ids and (words,) offsets to (words, width)."""
         characters = self.embedding(windows).flatten(1)
         responses = torch.cat(
@@ -38,4 +38,4 @@ class CharacterCNN(nn.Module):
         )
         rows = torch.arange(len(windows), device=windows.device)
         pooled = functional.embedding_bag(rows, responses.float(), offsets, mode="max")
-        return functional.leaky_relu(self.projection(tanh(pooled)))
+        return functional.leaky_relu(self.projection(dropout(tanh(pooled), dropout_rate)))

@@ -27,8 +27,8 @@ class ContextGates(nn.Module):
 
     def forward(
         self, states: Tensor, signals: Tensor, layout: Layout
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the mixture, g_h and g_o, each packed like `states`.
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the mixture, g_h, g_o and o, each packed like `states`.
 
         states: (2, elements, width). signals: (2, elements, signals).
         """
@@ -38,4 +38,5 @@ class ContextGates(nn.Module):
             inputs.append(shift(inputs[-1], layout))
         gates = torch.baddbmm(self.gate_bias, torch.cat(inputs, dim=2), self.gate_weight)
         state_gate, context_gate = gates.sigmoid_().chunk(2, dim=2)
-        return (state_gate * states).addcmul_(context_gate, context), state_gate, context_gate
+        mixture = (state_gate * states).addcmul_(context_gate, context)
+        return mixture, state_gate, context_gate, context

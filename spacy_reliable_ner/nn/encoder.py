@@ -1,5 +1,7 @@
 """The sentence encoder of Lin et al.: words, a BiLSTM and context-only features."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +11,14 @@ from .inputs import N_SIGNALS, Chunk
 from .lstm import BiLSTM, unpack
 from .settings import NetworkSettings
 from .words import WordEncoder
+
+
+class Encoded(NamedTuple):
+    """Tensors with a row for each of the chunk's own tokens."""
+
+    hidden: Tensor  # (tokens, 2 * hidden width)
+    gates: dict[str, Tensor]  # each gate's mean, if tracing
+    context: Tensor | None  # the context-only features, like `hidden`, if training has any
 
 
 class SentenceEncoder(nn.Module):
@@ -43,11 +53,8 @@ class SentenceEncoder(nn.Module):
         rate: float = 0.0,
         noisy: bool = False,
         trace: bool = False,
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        """Return (own tokens, 2 * hidden width), and if tracing each gate's mean by token.
-
-        tok2vec: (the chunk's tokens, tok2vec width). None reads as zeros.
-        """
+    ) -> Encoded:
+        """tok2vec: (the chunk's tokens, tok2vec width). None reads as zeros."""
         layout = chunk.layout
         words, word_gates = self.words(chunk.words, noisy=noisy)
         word_rows = chunk.word_ids[layout.source]
@@ -60,17 +67,18 @@ class SentenceEncoder(nn.Module):
             states = dropout(self.lstm(dropout(tokens, rate), layout.source, layout), rate)
         else:
             states = self.lstm(words, word_rows, layout)
-        gates = {}
+        gates, context = {}, None
         if trace:
-            own_words = word_rows[0][layout.home[:, 0]]
+            own_words = chunk.word_ids[layout.own_tokens]
             gates = {name: gate.mean(dim=1)[own_words] for name, gate in word_gates.items()}
         if self.context is not None:
             signals = chunk.words.signals[:, : N_SIGNALS * self.settings.signals]
             signals = signals.index_select(0, word_rows.flatten()).unflatten(0, word_rows.shape)
             signals = dropout(signals, self.settings.signal_dropout * noisy)
-            states, state_gate, context_gate = self.context(states, signals, layout)
+            states, state_gate, context_gate, packed = self.context(states, signals, layout)
+            context = unpack(packed, layout) if noisy else None
             if trace:
                 for name, gate in (("state", state_gate), ("context", context_gate)):
                     means = unpack(gate.mean(dim=2, keepdim=True), layout)
                     gates[f"forward_{name}"], gates[f"backward_{name}"] = means.unbind(dim=1)
-        return unpack(states, layout), gates
+        return Encoded(unpack(states, layout), gates, context)

@@ -11,6 +11,7 @@ T = TypeVar("T")
 CHAR_ROWS = 2048
 N_SIGNALS = 10
 N_SPELLING = 12
+CAPITAL_FIRST, HAS_DIGIT, CASELESS = 0, 3, 4  # columns of the spelling features
 
 
 class Words(NamedTuple):
@@ -33,6 +34,11 @@ class Layout(NamedTuple):
     source: Tensor  # (2, elements) the chunk's token at each packed element
     previous: Tensor  # (elements,) see `Packing`
     home: Tensor  # (own tokens, 2) each token's row among the 2 * elements states
+
+    @property
+    def own_tokens(self) -> Tensor:
+        """The tokens that the chunk tags, counted from its start."""
+        return self.source[0][self.home[:, 0]]
 
 
 class Mentions(NamedTuple):

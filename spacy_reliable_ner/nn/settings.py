@@ -33,15 +33,18 @@ class NetworkSettings:
     word_gate: str
     signals: bool
     signal_dropout: float
+    feature_dropout: float
     hidden_width: int
     context_gates: bool
     context_window: int
+    cloze_weight: float
     document_mentions: int
     corpus_mentions: int
     skip_common_words: bool
     evidence_width: int
     upper_width: int
     learn_transitions: bool
+    miss_cost: float
     max_sentence_length: int
     mixed_precision: bool
 
@@ -53,12 +56,13 @@ class NetworkSettings:
                 _refuse(field.name, value, f"a whole number of at least {least}")
             if field.type is bool and not isinstance(value, bool):
                 _refuse(field.name, value, "true or false")
+            limit = 1 if field.name.endswith("dropout") else 100
+            if field.type is float and not (isinstance(value, int | float) and 0 <= value < limit):
+                _refuse(field.name, value, f"a number from 0 to below {limit}")
         if self.word_gate not in WORD_GATES:
             _refuse("word_gate", self.word_gate, f"one of {', '.join(WORD_GATES)}")
         if self.word_gate != "none" and not self.char_filters:
             _refuse("word_gate", self.word_gate, '"none" when char_filters is 0')
-        if not isinstance(self.signal_dropout, int | float) or not 0 <= self.signal_dropout < 1:
-            _refuse("signal_dropout", self.signal_dropout, "a number from 0 to below 1")
         widths = self.char_filter_widths
         if not widths or any(type(width) is not int or width < 1 for width in widths):
             _refuse("char_filter_widths", widths, "a list of positive whole numbers")

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .cloze import Cloze, word_classes
 from .crf import CRF
 from .encoder import SentenceEncoder
 from .inputs import Batch, Chunk, Output
 from .settings import NetworkSettings
-from .tags import count_tags
+from .tags import OUTSIDE, count_tags
 from .upper import UpperLayers
 
 # In the second phase the first one's scores keep a loss of their own, as the attention reads them.
@@ -45,6 +46,9 @@ class Tagger(nn.Module):
         self.output = nn.Linear(hidden, tags)
         self.crf = CRF(tags=tags, learn_transitions=settings.learn_transitions)
         self.upper = UpperLayers(settings, tags=tags) if settings.attends else None
+        self.cloze: Cloze | None = None
+        if settings.cloze_weight and settings.context_gates:
+            self.cloze = Cloze(width=hidden, labels=shape.labels)
 
     @property
     def device(self) -> torch.device:
@@ -53,23 +57,32 @@ class Tagger(nn.Module):
     def forward(self, batch: Batch, tok2vec: Tensor | None = None) -> Tensor | Output:
         """Return the loss if the batch has gold tags, and else the scores."""
         with self._precision():
-            output, first_scores = self._score(batch, tok2vec)
+            output, first_scores, contexts = self._score(batch, tok2vec)
         if batch.gold is None:
             return output
         weights = [1.0] + [FIRST_PHASE_LOSS_WEIGHT] * len(first_scores)
-        return self.crf.loss(
-            [output.scores, *first_scores],
+        # Softmax-margin: no gold path has O inside a name, so this favours wrong paths alone.
+        costs = torch.zeros_like(output.scores)
+        costs[:, OUTSIDE] = torch.as_tensor(self.settings.miss_cost * ~batch.gold[:, OUTSIDE])
+        loss = self.crf.loss(
+            [scores + costs for scores in (output.scores, *first_scores)],
             weights,
             batch.sentence_starts,
             self.possible,
             batch.gold,
         )
+        if self.cloze is None:
+            return loss
+        words = torch.cat([word_classes(chunk) for chunk in batch.chunks])
+        cloze = self.settings.cloze_weight * self.cloze(torch.cat(contexts), words, batch.gold)
+        # It adds its gradient alone: its value never nears zero, and would hide the tagging loss.
+        return loss + (cloze - cloze.detach())
 
     def describe(self, chunk: Chunk) -> Tensor:
         """The states that the corpus index stores, (own tokens, state width)."""
         assert self.upper is not None
         with self._precision():
-            hidden, _ = self.encoder(chunk)
+            hidden = self.encoder(chunk).hidden
             return self.upper.describe(hidden, self._probabilities(self.output(hidden)))
 
     def with_labels(self, labels: int) -> "Tagger":
@@ -83,7 +96,10 @@ class Tagger(nn.Module):
         grown.possible = np.pad(self.possible, (0, count_tags(labels) - len(self.possible)))
         return grown
 
-    def _score(self, batch: Batch, tok2vec: Tensor | None) -> tuple[Output, list[Tensor]]:
+    def _score(
+        self, batch: Batch, tok2vec: Tensor | None
+    ) -> tuple[Output, list[Tensor], list[Tensor]]:
+        """The output, the first phase's scores if they differ, and the context-only features."""
         training = batch.gold is not None
         upper = self.upper if self.second_phase else None
         if tok2vec is not None:
@@ -93,26 +109,27 @@ class Tagger(nn.Module):
                 lengths = np.diff(batch.sentence_starts)
                 kept = np.repeat(np.random.random(len(lengths)) >= TOK2VEC_DROPOUT, lengths)
                 tok2vec = tok2vec * torch.as_tensor(kept, device=tok2vec.device)[:, None]
-        scores, states, traces = [], [], []
+        scores, states, traces, contexts = [], [], [], []
         for chunk in batch.chunks:
             rows = None if tok2vec is None else tok2vec[chunk.start : chunk.end]
-            hidden, gates = self.encoder(
+            hidden, gates, context = self.encoder(
                 chunk, rows, rate=batch.dropout, noisy=training, trace=batch.trace
             )
             scores.append(self.output(hidden).float())
             traces.append(gates)
+            contexts.append(context)
             if upper is not None:
                 states.append(upper.describe(hidden, self._probabilities(scores[-1])))
         gates = {name: torch.cat([trace[name] for trace in traces]) for name in traces[0]}
         output = Output(torch.cat(scores), {"document": [], "corpus": []}, gates)
         if upper is None:
-            return output, []
+            return output, [], contexts
         if batch.trace:
             for level in upper.attentions:
                 gates[level] = output.scores.new_full((len(output.scores),), torch.nan)
         all_states = torch.cat(states)
         correction = torch.cat([upper(chunk, all_states, batch, output) for chunk in batch.chunks])
-        return output._replace(scores=output.scores + correction), [output.scores]
+        return output._replace(scores=output.scores + correction), [output.scores], contexts
 
     def _probabilities(self, scores: Tensor) -> Tensor:
         scores = scores.detach().float()

@@ -73,6 +73,6 @@ class UpperLayers(nn.Module):
         joined = dropout(torch.cat(parts, dim=1), batch.dropout / 2)
         layout = chunk.layout
         if self.lstm is None:
-            return self.output(joined.index_select(0, layout.source[0][layout.home[:, 0]]))
+            return self.output(joined.index_select(0, layout.own_tokens))
         hidden = unpack(self.lstm(joined, layout.source, layout), layout)
         return self.output(dropout(hidden, batch.dropout / 2))

@@ -10,6 +10,7 @@ from .inputs import N_SIGNALS, N_SPELLING, Words
 from .settings import NetworkSettings
 
 FEATURE_WIDTH = 32
+# A disguised word loses this share of its character features, or with this chance all of them.
 DISGUISED_CHAR_DROPOUT = 0.3
 
 
@@ -50,12 +51,15 @@ class WordEncoder(nn.Module):
 
     def forward(self, words: Words, *, noisy: bool) -> tuple[Tensor, dict[str, Tensor]]:
         """Return (words, self.width), and the gates by name, each (words, word width)."""
-        word = self.projection(torch.cat([words.vectors, self.table(words.table_rows)], dim=1))
+        rate = self.settings.feature_dropout * noisy
+        vectors = dropout(words.vectors, rate)
+        word = self.projection(torch.cat([vectors, self.table(words.table_rows)], dim=1))
         parts, gates = [word], {}
         if self.characters is not None:
-            characters = self.characters(words.char_windows, words.char_offsets)
+            characters = self.characters(words.char_windows, words.char_offsets, rate)
             if words.disguised is not None:
-                blurred = dropout(characters, DISGUISED_CHAR_DROPOUT)
+                kept = torch.rand_like(characters[:, :1]) >= DISGUISED_CHAR_DROPOUT
+                blurred = dropout(characters, DISGUISED_CHAR_DROPOUT) * kept
                 characters = torch.where(words.disguised[:, None], blurred, characters)
             if self.gate is not None:
                 alternative, characters = characters.tensor_split([word.shape[1]], dim=1)

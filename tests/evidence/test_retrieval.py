@@ -26,18 +26,30 @@ def test_document_mentions(seed):
     size, limit = int(rng.integers(0, 80)), int(rng.integers(1, 6))
     keys, sentences = rng.integers(5, size=size), np.sort(rng.integers(20, size=size))
     docs = sentences // 12
-    support = document_support(group(np.arange(size), keys, docs, sentences), limit)
+    groups, in_full = group(np.arange(size), keys, docs, sentences), rng.random(size) < 0.2
+    support = document_support(groups, limit, in_full[groups.mention_tokens])
     got = {token: row[row >= 0].tolist() for token, row in zip(*support, strict=True)}
     for token in range(size):
         firsts = {}
         for other in np.flatnonzero((keys == keys[token]) & (docs == docs[token])):
             firsts.setdefault(sentences[other], other)
         order = list(firsts.values())
-        own = order.index(firsts[sentences[token]])
-        runs = [order[a : a + limit + 1] for a in range(max(own - limit, 0), own + 1)]
-        choices = [[other for other in run if other != order[own]] for run in runs]
-        assert got.get(token, []) in choices
-        assert len(got.get(token, [])) == min(limit, len(order) - 1)
+        own, chosen = firsts[sentences[token]], set(got.get(token, []))
+        assert len(chosen) == len(got.get(token, [])) == min(limit, len(order) - 1)
+        telling = {order[0], *[other for other in order if in_full[other]][:1]} - {own}
+        assert len(chosen & telling) == min(limit, len(telling))
+        place = order.index(own)
+        assert chosen - telling <= set(order[max(place - limit, 0) : place + limit + 1]) - {own}
+
+
+def test_a_surname_sees_its_full_name_from_afar(trained):
+    text = (
+        "Drummock left. " * 3 + "They met Ilsa Drummock there. " + "Mayor said Drummock won. " * 9
+    )
+    last = trained(text).ents[-1]
+    rows = [row for row in last._.supporting_sentences if row["level"] == "document"]
+    assert last.text == "Drummock"
+    assert {"Drummock left.", "They met Ilsa Drummock there."} <= {row["text"] for row in rows}
 
 
 def random_mentions(rng, size):

@@ -13,6 +13,7 @@ from spacy_reliable_ner.features.chunks import make_layout
 from spacy_reliable_ner.features.windows import make_windows
 from spacy_reliable_ner.nn.attention import GatedAttention
 from spacy_reliable_ner.nn.characters import CharacterCNN
+from spacy_reliable_ner.nn.cloze import Cloze
 from spacy_reliable_ner.nn.context import ContextGates
 from spacy_reliable_ner.nn.functions import dropout
 from spacy_reliable_ner.nn.gates import ReiGate, ReliabilityGates
@@ -112,7 +113,21 @@ def test_context_gates(n_signals):
             u_h, u_r = layer.gate_weight[d, :4], layer.gate_weight[d, 4:]
             g_h, g_o = sigmoid(o @ u_h + torch.cat(x_r) @ u_r + layer.gate_bias[d, 0]).chunk(2)
             got = [part[i].chunk(2)[d] for part in ours]
-            assert_close(got, [g_h * hidden[d, i] + g_o * o, g_h, g_o])
+            assert_close(got, [g_h * hidden[d, i] + g_o * o, g_h, g_o, o])
+
+
+def test_cloze_loss():
+    layer = Cloze(width=6, labels=2)
+    contexts, words = torch.randn(5, 6), torch.tensor([0, 7, 1, 503, 9])
+    gold = np.eye(9, dtype=bool)[[0, 1, 3, 8, 0]]  # O, B and E of label 0, S of label 1
+    gold[4] = True  # The last token is not annotated.
+    expected = 0
+    for context, word, label in zip(contexts, words, [None, 0, 0, 1], strict=False):
+        expected -= layer.word(tanh(layer.hidden(context))).log_softmax(0)[word]
+        if label is not None:
+            expected -= 3 * layer.label(context).log_softmax(0)[label]
+    assert_close(layer(contexts, words, gold), expected)
+    assert layer(contexts, words, np.ones_like(gold)) == 0
 
 
 def test_gated_attention():

@@ -1,6 +1,8 @@
 """Gradients, optimizers, seeds and fine-tuning."""
 
+import builtins
 import copy
+import random
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from spacy_reliable_ner.training.optimizer import Stepper
 from tests.conftest import fit, sample_examples, tiny_pipeline
 
 NO_NOISE = {"name_dropout": 0.0, "reference_sentences": 0.0, "average_decay": 0.0}
+NO_DROPOUT = {"signal_dropout": 0.0, "feature_dropout": 0.0}
 VARIANTS = {
     "default": {},
     "baseline": {
@@ -72,8 +75,23 @@ def test_the_same_seed_gives_the_same_weights():
     assert run(1) == run(1) != run(2)
 
 
+def test_imports_while_initialising_leave_the_seed_alone(monkeypatch):
+    nlp, real_import = tiny_pipeline(), builtins.__import__
+    examples, drawn = sample_examples(nlp)[:24], []
+
+    def drawing_import(name, *arguments, **options):
+        if name == "sklearn.decomposition":
+            drawn.append(random.random())
+        return real_import(name, *arguments, **options)
+
+    monkeypatch.setattr(builtins, "__import__", drawing_import)
+    state = random.getstate()
+    nlp.get_pipe("reliable_ner").initialize(lambda: examples)
+    assert drawn and random.getstate() == state
+
+
 def test_accumulated_gradients_equal_one_batch():
-    nlp = tiny_pipeline(model={"signal_dropout": 0.0}, first_phase_steps=0, **NO_NOISE)
+    nlp = tiny_pipeline(model=NO_DROPOUT, first_phase_steps=0, **NO_NOISE)
     examples = sample_examples(nlp)[:6]
     fit(nlp, examples, 2)
 
@@ -86,8 +104,47 @@ def test_accumulated_gradients_equal_one_batch():
     torch.testing.assert_close(gradients([examples]), gradients([examples[:2], examples[2:]]))
 
 
+@pytest.mark.parametrize("setting", NO_DROPOUT)
+def test_each_dropout_setting_is_noise_in_training_alone(setting):
+    nlp = tiny_pipeline(model={**NO_DROPOUT, setting: 0.3}, **NO_NOISE)
+    examples = sample_examples(nlp)[:8]
+    fit(nlp, examples, 8)
+    assert nlp.update(examples, sgd=False) != nlp.update(examples, sgd=False)
+    assert scores(nlp, [examples[0].text]) == scores(nlp, [examples[0].text]) != {}
+
+
+def test_the_cloze_task_adds_a_gradient_but_no_reported_loss():
+    nlp = tiny_pipeline(model=NO_DROPOUT, **NO_NOISE)
+    examples = sample_examples(nlp)[:2]
+    nlp.initialize(lambda: examples)
+
+    def update():
+        network(nlp).zero_grad()
+        loss = nlp.update(examples, sgd=False)["reliable_ner"]
+        return loss, network(nlp).encoder.lstm.input_weight.grad.clone()
+
+    loss, gradient = update()
+    network(nlp).cloze = None
+    plain_loss, plain_gradient = update()
+    assert loss == plain_loss and not torch.allclose(gradient, plain_gradient)
+
+
+@pytest.mark.parametrize("cost", [0.0, 1.5])
+def test_a_missed_name_costs_more(cost):
+    nlp = tiny_pipeline(model={**NO_DROPOUT, "miss_cost": cost}, **NO_NOISE)
+    example = Example.from_dict(nlp.make_doc("Ann sang"), {"entities": [(0, 3, "PER")]})
+    nlp.initialize(lambda: sample_examples(nlp)[:1] + [example])
+    for value in network(nlp).parameters():
+        value.data.zero_()
+    # Every path now scores 0. Each word is O or one label's S, or the two are a label's B and E.
+    labels = len(nlp.get_pipe("reliable_ner").labels)
+    missing, others = labels + 1, labels * (labels + 1) + labels
+    loss = nlp.update([example], sgd=False)["reliable_ner"]
+    assert loss == pytest.approx(np.log(missing * np.exp(cost) + others))
+
+
 def test_dropout_reaches_the_network():
-    nlp = tiny_pipeline(model={"signal_dropout": 0.0}, **NO_NOISE)
+    nlp = tiny_pipeline(model=NO_DROPOUT, **NO_NOISE)
     examples = sample_examples(nlp)[:2]
     nlp.initialize(lambda: examples)
     losses = [nlp.get_pipe("reliable_ner").update(examples[:1], drop=d) for d in (0.0, 0.0, 0.5)]
