@@ -39,7 +39,7 @@ def panel(left, title, unit, lines, low, high):
 
 
 def draw_curves():
-    runs = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default-0"}
+    runs = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
     by_time = {name: points(run, "cpu_seconds", 1 / 60) for name, run in runs.items()}
     by_step = {name: points(f"zhang-nl-{name}", "step", shift=FIRST_PHASE) for name in ZHANG}
     by_step["baseline"] = points("zhang-nl-first", "step") + by_step["baseline"]

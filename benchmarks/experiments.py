@@ -1,15 +1,15 @@
 """Train and score runs of the grid, skipping those that have a result.
 
-    python -m benchmarks.experiments 'zhang-*' 'lin-ewt-*'
+    python -m benchmarks.experiments 'zhang-*' 'lin-ewt-*' [--seeds 5]
 
 Each run trains as `spacy train` does, on one thread, and keeps its best checkpoint on the
 development split. Several copies of this command can share the work.
 """
 
+import argparse
 import fnmatch
 import io
 import resource
-import sys
 import time
 
 import spacy
@@ -24,7 +24,7 @@ from spacy_reliable_ner.files import atomic_path
 from spacy_reliable_ner.presets import apply_settings, make_config
 
 from . import common
-from .grid import RUNS
+from .grid import RUNS, seeded
 from .scoring import score
 
 
@@ -105,7 +105,9 @@ def fit(run):
     spacy.registry.loggers.register("benchmarks.Recorder.v1", func=lambda: recorder)
     nlp = init_nlp(configure(run))
     if run.continues:
-        first = spacy.load(common.model_path(run.continues)).get_pipe("reliable_ner")
+        first = spacy.load(common.model_path(seeded(run.continues, run.seed))).get_pipe(
+            "reliable_ner"
+        )
         network = nlp.get_pipe("reliable_ner")._engine.network
         network.load_state_dict(first._engine.network.state_dict(), strict=False)
     if "transformer" in nlp.config["training"]["frozen_components"]:
@@ -143,22 +145,26 @@ def execute(run, wait=False):
             lost = wait and not (common.WORK / "runs" / run.name / "model").exists()
             if lost or common.load_result(run.name) is None:
                 if run.continues:
-                    execute(RUNS[run.continues], wait=True)
+                    execute(RUNS[run.continues].with_seed(run.seed), wait=True)
                 print(run.name, flush=True)
                 finish(run, *fit(run))
     except Timeout:
         print(f"{run.name} is running in another process.")
 
 
-def main(patterns):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="+", help="names of runs, with * for any text")
+    parser.add_argument("--seeds", type=int, help="run this many seeds of each")
+    arguments = parser.parse_args()
+    if unknown := [each for each in arguments.patterns if not fnmatch.filter(RUNS, each)]:
+        parser.error(f"No run matches {unknown[0]}. The runs are: {' '.join(RUNS)}")
     torch.set_num_threads(1)
     threadpool_limits(1)
-    names = [name for pattern in patterns for name in fnmatch.filter(RUNS, pattern)]
-    if not names:
-        sys.exit(f"{__doc__}\nThe runs are: {' '.join(RUNS)}")
-    for name in names:
-        execute(RUNS[name])
+    for run in (RUNS[name] for each in arguments.patterns for name in fnmatch.filter(RUNS, each)):
+        for seed in range(arguments.seeds or run.seeds):
+            execute(run.with_seed(seed))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

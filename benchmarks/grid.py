@@ -1,10 +1,10 @@
 """Every training run of the experiments."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .common import EWT_GENRES, ONTONOTES_GENRES
 
-STEPS = 3600  # the cap on every headline run of reliable_ner
+STEPS = 5400  # the cap on the main runs of reliable_ner
 FIRST_PHASE, SECOND_PHASE = 1600, 1200  # of the ablations after Zhang et al.
 
 
@@ -16,10 +16,18 @@ class Run:
     settings: dict = field(default_factory=dict)  # config paths; see `presets.apply_settings`
     scorings: tuple[str, ...] = ("gold",)  # see `scoring.SCORINGS`
     tests: tuple[str, ...] = ()  # data sets to score on, if not the training one
+    seeds: int = 1  # how many to run, unless --seeds says otherwise
     seed: int = 0
     vectors: bool = True
     continues: str | None = None  # a run whose weights this one starts from
     keep: bool = False  # save the pipeline, for other benchmarks to load
+
+    def with_seed(self, seed):
+        return replace(self, name=seeded(self.name, seed), seed=seed)
+
+
+def seeded(name, seed):
+    return f"{name}.seed{seed}" if seed else name
 
 
 def steps(count, evaluations=5):
@@ -27,23 +35,14 @@ def steps(count, evaluations=5):
 
 
 def headline():
-    capped, every = steps(STEPS, 4), ("gold", "collection", "raw")
-    for seed in range(3):
-        scorings = every + ("lower", "no_sentences") * (seed == 0)
-        yield Run(
-            f"headline-nl-default-{seed}",
-            "nl",
-            "default",
-            capped,
-            scorings,
-            seed=seed,
-            keep=not seed,
-        )
+    capped, every = steps(STEPS, 6), ("gold", "collection", "raw", "lines")
+    scorings = (*every, "lower", "no_sentences")
+    yield Run("headline-nl-default", "nl", "default", capped, scorings, seeds=3, keep=True)
     yield Run("headline-nl-fast", "nl", "fast", capped, ("gold", "raw", "lower"), keep=True)
     for dataset in ("es", "ewt", "wnut"):
         yield Run(f"headline-{dataset}-default", dataset, "default", capped, every)
-    yield Run("headline-nl500-default", "nl-500", "default", capped, every)
-    yield Run("headline-nlnovectors-default", "nl", "default", capped, every, vectors=False)
+    yield Run("headline-nl500-default", "nl-500", "default", steps(1800, 2), every)
+    yield Run("headline-nlnovectors-default", "nl", "default", steps(3600, 4), every, vectors=False)
     augmented = {**capped, "case_augmentation": 0.2}
     yield Run("headline-nl-fast-cased", "nl", "fast", augmented, ("gold", "lower"))
 
@@ -110,8 +109,9 @@ LIN = {
 
 
 def lin(family, genres, genre_steps, all_steps):
-    """The `fast` preset, without the two kinds of word feature that the paper lacks."""
-    plain = {"model.label_counts": False, "model.spelling_features": False}
+    """The `fast` preset, without the two kinds of word feature that the paper lacks, and
+    without the cloze task, which only the variants with context gates could learn."""
+    plain = {"model.label_counts": False, "model.spelling_features": False, "model.cloze_weight": 0}
     by_genre = tuple(f"{family}-{genre}" for genre in genres)
     for dataset in (*by_genre, family):
         budget = steps(all_steps if dataset == family else genre_steps, 2)
@@ -134,7 +134,7 @@ RUNS = {
         *transformer(),
         *partial_annotation(),
         *zhang(),
-        *lin("ewt", EWT_GENRES, 500, 1200),
+        *lin("ewt", EWT_GENRES, 600, 1800),
         *lin("ontonotes", ONTONOTES_GENRES, 6000, 20000),
     )
 }

@@ -104,7 +104,7 @@ def run_here(case):
     torch.set_num_threads(1)
     threadpool_limits(1)
     function, *arguments = CASES[case]
-    result = function(spacy.load(common.model_path("headline-nl-default-0")), *arguments)
+    result = function(spacy.load(common.model_path("headline-nl-default")), *arguments)
     print(
         json.dumps({**result, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10})
     )

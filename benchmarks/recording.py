@@ -19,7 +19,7 @@ REPEATS = 7
 def main():
     torch.set_num_threads(1)
     threadpool_limits(1)
-    nlp = spacy.load(common.model_path("headline-nl-default-0"))
+    nlp = spacy.load(common.model_path("headline-nl-default"))
     seconds = {True: 0.0, False: 0.0}
     for texts in spacy.util.minibatch([doc.text for doc in common.gold("nl", "dev")], 15):
         times = {True: [], False: []}

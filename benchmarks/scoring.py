@@ -39,6 +39,16 @@ def _without_sentences(nlp, gold):
     return docs
 
 
+def _with_line_breaks(nlp, gold):
+    """Raw text with a line for each sentence. A break takes the place of a space, so the entities
+    can go back on the gold text at the same offsets."""
+    texts = ["\n".join(sentence.text for sentence in doc.sents) for doc in gold]
+    docs = [nlp.make_doc(doc.text) for doc in gold]
+    for doc, tagged in zip(docs, nlp.pipe(texts), strict=True):
+        doc.ents = [doc.char_span(e.start_char, e.end_char, e.label_) for e in tagged.ents]
+    return docs
+
+
 def _in_mode(**mode):
     return lambda nlp, gold: predict(nlp, gold, Mode(**mode))
 
@@ -47,6 +57,7 @@ SCORINGS = {
     "gold": _in_mode(gold_segmentation=True),
     "collection": _in_mode(gold_segmentation=True, collection=True),
     "raw": _in_mode(),
+    "lines": _with_line_breaks,
     "lower": _in_mode(gold_segmentation=True, lower_case=True),
     "sentences": _in_mode(gold_segmentation=True, by_sentence=True),
     "lower_sentences": _in_mode(gold_segmentation=True, by_sentence=True, lower_case=True),

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from . import common
 
 REPEATS = 3
-PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default-0"}
+PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
 
 
 def timed(function):

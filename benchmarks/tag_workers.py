@@ -20,7 +20,7 @@ COPIES = 3  # of the Dutch training documents
 
 
 def time_command(source, output, options):
-    model = common.model_path("headline-nl-default-0")
+    model = common.model_path("headline-nl-default")
     command = [sys.executable, "-m", "spacy_reliable_ner", "tag", model, source, output, *options]
     start = time.perf_counter()
     result = subprocess.run(command, capture_output=True, text=True)

@@ -1,0 +1,45 @@
+"""The figures in a table's cells, over all the seeds of a run that have a result."""
+
+from itertools import count, cycle, islice, takewhile
+from statistics import mean
+
+import numpy as np
+
+from spacy_reliable_ner.evaluation import paired_test
+
+from . import common
+from .grid import seeded
+
+DASH = "–"
+
+
+def results(run):
+    return list(takewhile(bool, (common.load_result(seeded(run, seed)) for seed in count())))
+
+
+def scores(run, way="gold", dataset=None):
+    """One row a seed. `dataset` is needed only for a run that was scored on several."""
+    tests = [result["scores"] for result in results(run)]
+    ways = [test[dataset or next(iter(test))] for test in tests]
+    return [each[way] for each in ways if way in each]
+
+
+def f1(rows, combine=mean):
+    return f"{100 * combine(row['ents_f'] for row in rows):.1f}" if rows else DASH
+
+
+def mean_and_best(rows):
+    return f"{f1(rows)} ({f1(rows, max)})" if len(rows) > 1 else f1(rows)
+
+
+def p_value(first, second):
+    """Each document's counts are summed over the seeds. A run with fewer repeats its own."""
+    if not (first and second):
+        return DASH
+    seeds = max(len(first), len(second))
+    pooled = [
+        np.sum([row["document_counts"] for row in islice(cycle(rows), seeds)], axis=0).tolist()
+        for rows in (first, second)
+    ]
+    p = paired_test(*pooled)["p_value"]
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"

@@ -1,0 +1,44 @@
+"""The experiments' arithmetic, and that the docs show their results."""
+
+import pytest
+import spacy
+from spacy.tokens import Doc
+
+from benchmarks import cells, common, tables
+from benchmarks.curves import draw_curves
+from benchmarks.grid import RUNS
+from benchmarks.scoring import majority_vote
+from tests.conftest import ROOT
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/benchmarks.md"])
+def test_the_tables_are_those_of_the_results(page):
+    text = (ROOT / page).read_text("utf-8")
+    assert "<!-- table" in text and tables.fill(text) == text
+
+
+def test_the_curves_are_those_of_the_results():
+    assert draw_curves() == (ROOT / "docs" / "curves.svg").read_text("utf-8")
+
+
+def test_cells_cover_every_seed(tmp_path, monkeypatch):
+    monkeypatch.setattr(common, "RESULTS", tmp_path)
+
+    def save(name, found):
+        row = {"ents_f": 2 * found / (4 + found), "document_counts": [[found, 0, 4 - found]] * 4}
+        common.save_result(name, {"scores": {"nl": {"gold": row}}})
+
+    for seed, found in enumerate([4, 1]):
+        save(RUNS["zhang-nl-both"].with_seed(seed).name, found)
+    save("peer", 1)
+    ours, peer = cells.scores("zhang-nl-both"), cells.scores("peer")
+    assert [cells.mean_and_best(rows) for rows in (ours, peer, [])] == ["70.0 (100.0)", "40.0", "–"]
+    # Of the 16 ways to swap four like documents, two are as extreme as the result.
+    assert float(cells.p_value(ours, peer)) == pytest.approx(2 / 16, abs=0.02)
+
+
+def test_majority_vote():
+    words = "Ajax won . Ajax lost . Ajax Ann left".split()
+    tags = ["B-ORG", "O", "O", "B-ORG", "O", "O", "B-PER", "I-PER", "O"]
+    (doc,) = majority_vote([Doc(spacy.blank("en").vocab, words, ents=tags)])
+    assert [(e.text, e.label_) for e in doc.ents] == [("Ajax", "ORG")] * 3 + [("Ann", "PER")]
