@@ -44,8 +44,8 @@ def draw_curves():
     by_step = {name: points(f"zhang-nl-{name}", "step", shift=FIRST_PHASE) for name in ZHANG}
     by_step["baseline"] = points("zhang-nl-first", "step") + by_step["baseline"]
     shapes = [
-        *panel(0, "Dutch development F1", "processor minutes", by_time, 68, 88),
-        *panel(WIDTH, "Adding the attentions", "steps", by_step, 80, 88),
+        *panel(0, "Dutch development F1", "processor minutes", by_time, 70, 90),
+        *panel(WIDTH, "Adding the attentions", "steps", by_step, 82, 90),
     ]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * WIDTH} {HEIGHT}" '
