@@ -164,7 +164,8 @@ def _deserialize(placeholder: Tagger, blob: bytes, device: torch.device) -> Tagg
     data = srsly.msgpack_loads(blob)
     settings = placeholder.settings
     if not any(name.startswith("cloze.") for name in data["weights"]):
-        settings = replace(settings, cloze_weight=0.0)  # Its config may not name the setting.
+        # It was trained without the task, perhaps under a config that has no such setting.
+        settings = replace(settings, cloze_weight=0.0)
     network = Tagger(settings, Shape(**data["shape"]))
     try:
         network.load_state_dict({name: torch.tensor(a) for name, a in data["weights"].items()})
