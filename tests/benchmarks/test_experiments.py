@@ -38,7 +38,7 @@ def test_cells_cover_every_seed(tmp_path, monkeypatch):
 
 
 def test_majority_vote():
-    words = "Ajax won . Ajax lost . Ajax Ann left".split()
+    words = ["Ajax", "won", ".", "Ajax", "lost", ".", "Ajax", "Ann", "left"]
     tags = ["B-ORG", "O", "O", "B-ORG", "O", "O", "B-PER", "I-PER", "O"]
     (doc,) = majority_vote([Doc(spacy.blank("en").vocab, words, ents=tags)])
     assert [(e.text, e.label_) for e in doc.ents] == [("Ajax", "ORG")] * 3 + [("Ann", "PER")]
