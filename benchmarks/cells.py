@@ -28,8 +28,8 @@ def f1(rows, combine=mean):
     return f"{100 * combine(row['ents_f'] for row in rows):.1f}" if rows else DASH
 
 
-def mean_and_best(rows):
-    return f"{f1(rows)} ({f1(rows, max)})" if len(rows) > 1 else f1(rows)
+def mean_and_range(rows):
+    return f"{f1(rows)} ({f1(rows, min)}–{f1(rows, max)})" if len(rows) > 1 else f1(rows)
 
 
 def p_value(first, second):

@@ -1,9 +1,12 @@
 """Where the benchmarks find data and keep results."""
 
+import gzip
 import json
 import os
 import platform
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import spacy
@@ -32,6 +35,45 @@ def vectors(lang):
     """An installed pipeline's name, or its folder if BENCHMARK_MODELS names a folder of them."""
     name, folder = VECTORS[lang], os.environ.get("BENCHMARK_MODELS")
     return str(max(Path(folder, name).glob(f"{name}-*"))) if folder else name
+
+
+def unlabelled(dataset):
+    """Text of a data set's domain, which is neither its development nor its test text."""
+    if dataset == "nl-500":
+        return [doc.text for doc in gold("nl", "train")[len(gold(dataset, "train")) :]]
+    names = {"nl": ["nl-press", "nl-wikipedia"], "wnut": ["en-tweets"]}
+    paths = (text_path(name) for name in names.get(dataset, ["en-wikipedia", "en-tweets"]))
+    return [
+        line for path in paths for line in gzip.decompress(path.read_bytes()).decode().splitlines()
+    ]
+
+
+def text_path(name):
+    return Path(os.environ["BENCHMARK_DATA"], "unlabelled", f"{name}.txt.gz")
+
+
+def word2vec(family):
+    """Vectors with true counts, from the unlabelled text and the training split."""
+    path = WORK / f"word2vec-{family}"
+    if not path.exists():
+        sentences = [sentence.text for doc in gold(family, "train") for sentence in doc.sents]
+        (text := path.with_suffix(".txt")).write_text(
+            "\n".join(unlabelled(family) + sentences), "utf-8"
+        )
+        options = [
+            "--lang",
+            language(family),
+            "--dimensions",
+            "100",
+            "--skip-gram",
+            "--workers",
+            "1",
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "spacy_reliable_ner", "vectors", text, path, *options],
+            check=True,
+        )
+    return str(path)
 
 
 def corpus(dataset, split):

@@ -25,7 +25,7 @@ from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 
 from . import common
 from .grid import RUNS, seeded
-from .scoring import score
+from .scoring import gates_by_count, score
 
 
 class Recorder:
@@ -97,6 +97,8 @@ def configure(run):
         dev=str(common.corpus(run.dataset, "dev")),
         vectors=common.vectors(lang) if run.vectors else None,
     )
+    if run.vectors == "word2vec":
+        config["paths"]["vectors"] = common.word2vec(run.dataset.partition("-")[0])
     apply_settings(config, {**run.settings, "system.seed": run.seed})
     if not run.keep:  # Those that are kept are also timed, so they read as users' runs do.
         for split, reader in config["corpora"].items():
@@ -140,6 +142,8 @@ def finish(run, nlp, curve):
         test = common.gold(dataset, "test")
         result["scores"][dataset] = {way: score(nlp, way, test, training) for way in run.scorings}
         print(dataset, {way: round(s["ents_f"], 4) for way, s in result["scores"][dataset].items()})
+    if run.vectors == "word2vec" and run.settings.get("model.word_gate") != "none":
+        result["gates"] = gates_by_count(nlp, common.gold(run.dataset.partition("-")[0], "dev"))
     common.save_result(run.name, result)
 
 

@@ -1,11 +1,18 @@
 """Every training run of the experiments."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from .common import EWT_GENRES, ONTONOTES_GENRES
 
-STEPS = 5400  # the cap on the main runs of reliable_ner
 FIRST_PHASE, SECOND_PHASE = 1600, 1200  # of the ablations after Zhang et al.
+# The encoder that `spacy init config --optimize accuracy` gives `ner`.
+WIDE = {"components.tok2vec.model.encode.width": 256, "components.tok2vec.model.encode.depth": 8}
+SMALL_NER = {
+    "": {},
+    "-dropout": {"training.dropout": 0.35},
+    "-wide": WIDE | {"training.max_steps": 800},
+}
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Run:
     tests: tuple[str, ...] = ()  # data sets to score on, if not the training one
     seeds: int = 1  # how many to run, unless --seeds says otherwise
     seed: int = 0
-    vectors: bool = True
+    vectors: bool | str = True  # spaCy's, none, or "word2vec": see `common.word2vec`
     fitted: bool = False  # take the schedule of `init-config --train`
     continues: str | None = None  # a run whose weights this one starts from
     keep: bool = False  # save the pipeline, for other benchmarks to load
@@ -36,39 +43,45 @@ def steps(count, evaluations=5):
 
 
 def headline():
-    capped, every = steps(STEPS, 6), ("gold", "collection", "raw", "lines")
-    scorings = (*every, "lower", "upper", "no_sentences")
-    yield Run("headline-nl-default", "nl", "default", capped, scorings, seeds=3, keep=True)
-    yield Run(
-        "headline-nl-fast", "nl", "fast", capped, ("gold", "raw", "lower", "upper"), keep=True
-    )
+    """The configs that `init-config --train` writes."""
+    every = ("gold", "collection", "raw", "lines")
+    run = partial(Run, fitted=True, keep=True)
+    yield run("headline-nl-default", "nl", scorings=(*every, "lower", "upper"), seeds=3)
+    yield run("headline-nl-fast", "nl", "fast", scorings=("gold", "raw"))
     for dataset in ("es", "ewt", "wnut"):
-        yield Run(f"headline-{dataset}-default", dataset, "default", capped, every)
-    yield Run("headline-nl500-default", "nl-500", "default", steps(1800, 2), every)
-    yield Run("headline-nlnovectors-default", "nl", "default", steps(3600, 4), every, vectors=False)
-    plain = {**capped, "case_augmentation": 0.0, "model.layout_features": False}
-    yield Run("headline-nl-plain", "nl", "default", plain, ("gold", "lower"), seeds=3)
+        yield run(f"headline-{dataset}-default", dataset, scorings=every)
+    yield run("headline-nl500-default", "nl-500", scorings=every, seeds=3)
+    yield run("headline-nlnovectors-default", "nl", scorings=every, vectors=False)
 
 
 def spacy_ner():
     scorings = ("sentences",)
     yield Run("ner-nl", "nl", "ner", {}, (*scorings, "lower_sentences"), keep=True)
+    augmented = {"corpora.train.augmenter": {"@augmenters": "spacy.lower_case.v1", "level": 0.15}}
+    yield Run("ner-nl-augmented", "nl", "ner", augmented, (*scorings, "lower_sentences"))
+    yield Run("ner-nl-wide", "nl", "ner", WIDE, scorings)
     for dataset in ("es", "ewt", "wnut"):
         yield Run(f"ner-{dataset}", dataset, "ner", {}, scorings)
-    yield Run("ner-nl500", "nl-500", "ner", {"training.max_steps": 6000}, scorings)
     no_vectors = {"components.tok2vec.model.embed.include_static_vectors": False}
     yield Run("ner-nlnovectors", "nl", "ner", no_vectors, scorings, vectors=False)
+    for name, settings in SMALL_NER.items():
+        yield Run(f"ner-nl500{name}", "nl-500", "ner", {**steps(1600, 4), **settings}, scorings)
 
 
 def transformer():
+    """Scoring takes as long as training, so each has one checkpoint."""
+    brief = {"corpora.dev.limit": 5}
     frozen = {
-        **steps(3000),
+        **steps(1050, 1),
         "training.frozen_components": ["transformer"],
         "training.annotating_components": ["transformer"],
         "training.dropout": 0.4,
         "learn_rate_scale": 80.0,
     }
-    yield Run("transformer-nl-frozen", "nl", "transformer", frozen, keep=True)
+    for name, settings in (("frozen", frozen), ("tuned", steps(300, 1))):
+        yield Run(
+            f"transformer-nl500-{name}", "nl-500", "transformer", brief | settings, fitted=True
+        )
 
 
 def partial_annotation():
@@ -81,9 +94,8 @@ ZHANG = {"baseline": (0, 0), "document": (4, 0), "corpus": (0, 5), "both": (4, 5
 
 def zhang():
     def attending(variant):
-        return dict(
-            zip(("model.document_mentions", "model.corpus_mentions"), ZHANG[variant], strict=True)
-        )
+        keys = "model.document_mentions", "model.corpus_mentions", "model.corpus_vote"
+        return dict(zip(keys, (*ZHANG[variant], 0.0), strict=True))
 
     for dataset, variants in (("nl", ZHANG), ("es", ("baseline", "corpus"))):
         first = f"zhang-{dataset}-first"
@@ -105,28 +117,33 @@ def zhang():
 
 LIN = {
     "baseline": {"model.word_gate": "none", "model.context_gates": False},
-    "rei": {"model.word_gate": "rei", "model.context_gates": False},
     "no-signals": {"model.signals": False},
     "full": {},
 }
 
 
-def lin(family, genres, genre_steps, all_steps):
-    """The `fast` preset, without the two kinds of word feature that the paper lacks, and
-    without the cloze task, which only the variants with context gates could learn."""
-    plain = {"model.label_counts": False, "model.spelling_features": False, "model.cloze_weight": 0}
-    by_genre = tuple(f"{family}-{genre}" for genre in genres)
-    for dataset in (*by_genre, family):
-        budget = steps(all_steps if dataset == family else genre_steps, 2)
+def lin(family, genres):
+    """The paper's preset. EWT's genres are far smaller than OntoNotes', and get a higher rate."""
+    rate = {"training.optimizer.learn_rate.initial_rate": 0.004} if family == "ewt" else {}
+    tests = tuple(f"{family}-{genre}" for genre in genres)
+    for dataset in tests:
         for variant, switches in LIN.items():
-            tests = by_genre if dataset != family else ()
+            name, settings = f"lin-{dataset}-{variant}", switches | rate
             yield Run(
-                f"lin-{dataset}-{variant}",
+                name,
                 dataset,
-                "fast",
-                {**plain, **switches, **budget},
+                "lin2019",
+                settings,
                 tests=tests,
+                seeds=3,
+                vectors="word2vec",
+                fitted=True,
             )
+
+
+def papers():
+    yield Run("paper-lin2019", "nl", "lin2019", fitted=True)
+    yield Run("paper-zhang2018", "nl", "zhang2018", {}, ("gold", "collection"), fitted=True)
 
 
 RUNS = {
@@ -137,7 +154,8 @@ RUNS = {
         *transformer(),
         *partial_annotation(),
         *zhang(),
-        *lin("ewt", EWT_GENRES, 600, 1800),
-        *lin("ontonotes", ONTONOTES_GENRES, 6000, 20000),
+        *lin("ewt", EWT_GENRES),
+        *lin("ontonotes", ONTONOTES_GENRES),
+        *papers(),
     )
 }

@@ -91,13 +91,11 @@ def collection(nlp, size):
 CASES = {
     **{
         f"{kind}-{size}": (long_document, kind, size)
-        for kind in ("document", "sentence", "word")
-        for size in (50_000, 200_000)
+        for kind, size in (("document", 1_000_000), ("sentence", 200_000), ("word", 200_000))
     },
-    "document-1000000": (long_document, "document", 1_000_000),
-    **{f"batch-{size}": (large_batch, size) for size in (8, 10_000)},
+    "batch-10000": (large_batch, 10_000),
     "new-words-1000000": (new_words, 1_000_000),
-    **{f"index-{size}": (collection, size) for size in (200_000, 2_000_000)},
+    "index-2000000": (collection, 2_000_000),
 }
 
 

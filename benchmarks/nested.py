@@ -19,13 +19,13 @@ from spacy_reliable_ner.training import initialize
 
 from . import common
 from .experiments import fit
-from .grid import STEPS, Run, steps
+from .grid import Run, steps
 
 DATA, KEY = "ewtnested", "sc"
 THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
 RUNS = {
-    "nested": Run("nested", DATA, settings={**steps(STEPS // 2, 2), "spans_key": KEY}),
-    "flat": Run("flat", DATA, settings=steps(STEPS // 2, 2)),
+    "nested": Run("nested", DATA, settings={"spans_key": KEY}, fitted=True),
+    "flat": Run("flat", DATA, fitted=True),
     "spancat": Run("spancat", f"{DATA}-sentences", "spancat"),
     "layers": Run("layers", DATA, "fast", {**steps(600, 1), "spans_key": KEY}),
     "chains": Run("chains", DATA, "fast", {**steps(600, 1), "spans_key": KEY}),

@@ -1,10 +1,12 @@
 """The tables of Zhang et al. and Lin et al. Each yields a header and then its rows."""
 
-from itertools import permutations
+from itertools import product
+from statistics import mean
 
 from . import common
-from .cells import DASH, f1, mean_and_best, p_value, scores
+from .cells import DASH, f1, mean_and_range, p_value, results, scores
 from .grid import LIN, ZHANG
+from .scoring import COUNTS
 
 GENRES = {"ewt": common.EWT_GENRES, "ontonotes": common.ONTONOTES_GENRES}
 
@@ -21,46 +23,50 @@ def zhang():
         for dataset in ("nl", "es"):
             run, control = f"zhang-{dataset}-{variant}", scores(f"zhang-{dataset}-baseline")
             p = DASH if title == "baseline" else p_value(scores(run, way), control)
-            cells += [mean_and_best(scores(run, way)), mean_and_best(scores(run, "collection")), p]
+            cells += [
+                mean_and_range(scores(run, way)),
+                mean_and_range(scores(run, "collection")),
+                p,
+            ]
         yield title, *cells
 
 
-def lin_scores(family, variant, train, test):
-    """A genre of None is the whole corpus."""
-    train, test = (f"{family}-{genre}" if genre else family for genre in (train, test))
-    return scores(f"lin-{train}-{variant}", dataset=test)
+def lin_scores(family, variant, pairs):
+    return [
+        row
+        for a, b in pairs
+        for row in scores(f"lin-{family}-{a}-{variant}", dataset=f"{family}-{b}")
+    ]
+
+
+def trained_genres(family):
+    return [g for g in GENRES[family] if all(results(f"lin-{family}-{g}-{v}") for v in LIN)]
 
 
 def lin_models(family):
-    columns = [*GENRES[family], None]
-    yield "Model", *GENRES[family], "all", "mean within genres", "mean across"
+    genres = trained_genres(family)
+    yield "Model", *(f"{genre}, {where}" for genre in genres for where in ("within", "across"))
     for variant in LIN:
-        cells = [lin_scores(family, variant, genre, genre) for genre in columns]
-        across = [lin_scores(family, variant, *pair) for pair in permutations(GENRES[family], 2)]
-        means = (f1(sum(group, [])) if all(group) else DASH for group in (cells[:-1], across))
-        yield variant, *map(mean_and_best, cells), *means
-    pairs = (
-        [lin_scores(family, v, genre, genre) for v in ("full", "baseline")] for genre in columns
-    )
-    yield "p, full against baseline", *(p_value(*pair) for pair in pairs), DASH, DASH
+        cells = []
+        for genre in genres:
+            within = lin_scores(family, variant, [(genre, genre)])
+            others = [(genre, other) for other in GENRES[family] if other != genre]
+            cells += [mean_and_range(within), f1(lin_scores(family, variant, others))]
+        yield variant, *cells
 
 
-def lin_unseen(family):
-    def cell(train, test):
-        rows = lin_scores(family, "full", train, test)
-        return f"{100 * rows[0]['names']['unseen_share']:.0f}" if rows else DASH
-
-    return _by_genre(family, cell)
-
-
-def lin_across(family):
-    def cell(train, test):
-        return " / ".join(f1(lin_scores(family, v, train, test)) for v in ("baseline", "full"))
-
-    return _by_genre(family, cell)
+def lin_gates(family):
+    yield "Count in the vectors' corpus, from", *(f"{count:,}" for count in COUNTS[:-1])
+    for variant, gate in product(
+        ("full", "no-signals"), ("word", "forward_state", "forward_context")
+    ):
+        runs = [r for g in trained_genres(family) for r in results(f"lin-{family}-{g}-{variant}")]
+        columns = ([run["gates"][gate].get(str(count)) for run in runs] for count in COUNTS[:-1])
+        yield f"{variant}: {gate}", *(f"{mean(c):.2f}" if c and all(c) else DASH for c in columns)
 
 
-def _by_genre(family, cell):
-    yield "Trained on", *GENRES[family]
-    for train in GENRES[family]:
-        yield train, *(cell(train, test) for test in GENRES[family])
+def presets():
+    yield "Preset", "Dutch test F1", "Processor minutes"
+    for name in ("lin2019", "zhang2018"):
+        minutes = [f"{r['curve'][-1]['cpu_seconds'] / 60:.0f}" for r in results(f"paper-{name}")]
+        yield f"`{name}`", f1(scores(f"paper-{name}")), *(minutes[:1] or [DASH])

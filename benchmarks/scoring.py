@@ -1,12 +1,16 @@
 """The ways in which a trained pipeline is scored on a test split."""
 
+import time
+from bisect import bisect_right
 from collections import Counter, defaultdict
+from statistics import mean
 
 from spacy.tokens import Doc, Span
 
 from spacy_reliable_ner.evaluation import Mode, predict, report
 
 GOLD = Mode(gold_segmentation=True)
+COUNTS = (0, 5, 10, 100, 1000, 10_000)  # the thresholds of Lin's signals
 
 
 def majority_vote(docs):
@@ -25,17 +29,6 @@ def majority_vote(docs):
             elif label:
                 spans.append([token.i, token.i + 1, label])
         doc.ents = [Span(doc, *span) for span in spans]
-    return docs
-
-
-def _without_sentences(nlp, gold):
-    ner = nlp.get_pipe("reliable_ner")
-    whole = ner.to_bytes()
-    ner.save_sentences = False
-    ner.from_bytes(ner.to_bytes())
-    docs = predict(nlp, gold, GOLD)
-    ner.save_sentences = True
-    ner.from_bytes(whole)
     return docs
 
 
@@ -77,15 +70,29 @@ SCORINGS = {
     "upper": _in_upper_case,
     "sentences": _in_mode(gold_segmentation=True, by_sentence=True),
     "lower_sentences": _in_mode(gold_segmentation=True, by_sentence=True, lower_case=True),
-    "no_sentences": _without_sentences,
     "document_vote": lambda nlp, gold: [majority_vote([d])[0] for d in predict(nlp, gold, GOLD)],
     "corpus_vote": lambda nlp, gold: majority_vote(predict(nlp, gold, GOLD)),
 }
 
 
 def score(nlp, scoring, gold, train):
-    full = report(gold, SCORINGS[scoring](nlp, gold), train=train)
+    started = time.process_time()
+    docs = SCORINGS[scoring](nlp, gold)
+    speed = sum(map(len, gold)) / (time.process_time() - started)
+    full = report(gold, docs, train=train)
     return {
+        "words_a_second": round(speed),
         **{key: full[key] for key in ("ents_p", "ents_r", "ents_f", "names", "document_counts")},
         "ece": full["calibration"] and full["calibration"]["ece"],
     }
+
+
+def gates_by_count(nlp, gold):
+    """Each gate's mean over the words that training lacks, by their count for the vectors."""
+    values = defaultdict(lambda: defaultdict(list))
+    for doc in gold:
+        for row in nlp.get_pipe("reliable_ner").inspect(nlp.make_doc(doc.text)):
+            least = COUNTS[bisect_right(COUNTS, row["vector_count"]) - 1]
+            for gate, value in row["gates"].items() if not row["train_count"] else ():
+                values[gate][least].append(value)
+    return {gate: {n: mean(v) for n, v in sorted(own.items())} for gate, own in values.items()}

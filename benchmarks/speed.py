@@ -11,18 +11,21 @@ its speed does not depend on how good it is.
 import statistics
 import time
 from dataclasses import replace
+from unittest import mock
 
 import spacy
 import torch
 from threadpoolctl import threadpool_limits
 
 from spacy_reliable_ner.io.atomic import atomic_path
+from spacy_reliable_ner.nn import kernels
+from spacy_reliable_ner.nn.matrices import Affine
 
 from . import common
 from .experiments import fit
 from .grid import RUNS, steps
 
-REPEATS, BATCH_SIZES = 3, (2, 4, 16, 1000)
+REPEATS, BATCH_SIZES = 5, (2, 4, 16, 1000)
 PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
 
 
@@ -48,6 +51,26 @@ def measure(path, texts, sentences, batch_size):
     result = {"load_seconds": load_seconds, "one_thread": words_per_second(nlp, texts, batch_size)}
     latencies = [timed(lambda text=text: nlp(text))[1] for text in sentences]
     return {**result, "sentence_ms": 1000 * statistics.median(latencies), "batch_size": batch_size}
+
+
+def ceilings(path, texts):
+    """Microseconds a word in spaCy's tokenizer, and in the loops that multiply the weights."""
+    nlp, spent = spacy.load(path), []
+    nlp("Opwarmen .")
+    docs, tokenising = timed(lambda: list(map(nlp.make_doc, texts)))
+
+    def noting(function):
+        def call(*arguments):
+            result, seconds = timed(lambda: function(*arguments))
+            spent.append(seconds)
+            return result
+
+        return call
+
+    read, product = noting(kernels.read), noting(Affine.__call__)
+    with mock.patch.object(kernels, "read", read), mock.patch.object(Affine, "__call__", product):
+        words = sum(map(len, nlp.pipe(docs)))
+    return {"tokenising_us": 1e6 * tokenising / words, "arithmetic_us": 1e6 * sum(spent) / words}
 
 
 def model_path(run):
@@ -76,6 +99,7 @@ def main():
     for _ in range(REPEATS):  # in turn, so that a slow spell of the machine hits them all
         for name, path in paths.items():
             repeats[name].append(measure(path, texts, sentences, sizes[name]))
+            repeats[name][-1] |= ceilings(path, texts) if name != "ner" else {}
             print(name, repeats[name][-1], flush=True)
     results = {
         name: {key: statistics.median(row[key] for row in rows) for key in rows[0]}

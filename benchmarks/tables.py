@@ -7,13 +7,16 @@ that has no result.
 """
 
 import re
+from statistics import mean
 
 from . import common
-from .cells import DASH, f1, mean_and_best, p_value, results, scores
+from .cells import DASH, f1, mean_and_range, p_value, results, scores
 from .curves import draw_curves
+from .grid import SMALL_NER
 from .load import CASES
-from .paper_tables import lin_across, lin_models, lin_unseen, zhang
+from .paper_tables import lin_gates, lin_models, presets, zhang
 from .speed import PIPELINES
+from .teaching import LESSONS
 
 DEFAULT = "headline-nl-default"
 CORPORA = {
@@ -39,7 +42,11 @@ def speeds():
 
 def dated(title, run):
     """Mark a result of the model that is saved in format 1."""
-    return f"{title} †" if any("format" not in each for each in results(run)) else title
+    return (
+        f"{title} †"
+        if "ner-" not in run and any("format" not in each for each in results(run))
+        else title
+    )
 
 
 def headline():
@@ -57,15 +64,91 @@ def headline():
         )
 
 
+def best_dev(run):
+    return max(point["dev_f"] for point in results(run)[0]["curve"])
+
+
+def small_peers():
+    yield "`ner` on 500 Dutch sentences", "Dev F1, seed 0", "Test F1", "Seeds"
+    for name, title in zip(SMALL_NER, ("as generated", "dropout 0.35", "wide"), strict=True):
+        if rows := scores(run := f"ner-nl500{name}", "sentences"):
+            yield title, f"{best_dev(run):.1f}", mean_and_range(rows), len(rows)
+
+
+def collection():
+    yield "Data", "Seeds", "F1 alone", "with the text", "Recall of unseen names", "with the text"
+    for key in ("nl500", "wnut", "nl"):
+        ways = [scores(f"collection-{key}-default", way) for way in ("alone", "with text")]
+        if ways[0]:
+            recalls = (mean(row["names"]["unseen"]["recall"] for row in rows) for rows in ways)
+            yield CORPORA[key], len(ways[0]), *map(f1, ways), *(f"{100 * r:.1f}" for r in recalls)
+
+
+def transformer():
+    yield "Transformer", "Steps", "Test F1", "Processor minutes", "Words a second"
+    for name in ("frozen", "tuned"):
+        for result in results(f"transformer-nl500-{name}"):
+            last, row = result["curve"][-1], result["scores"]["nl-500"]["gold"]
+            yield (
+                name,
+                last["step"],
+                f1([row]),
+                f"{last['cpu_seconds'] / 60:.1f}",
+                row["words_a_second"],
+            )
+
+
+def terms():
+    ways = {"ruler": "Ruler alone", "ruler first": "Ruler, then tagger", "added": "`add_terms`"}
+    ways["trained"] = "Trained with the list"
+    yield "List", *ways.values()
+    for name, row in (common.load_result("terms") or {}).get("scores", {}).items():
+        yield name, *(f"{100 * row[way]:.1f}" if way in row else DASH for way in ways)
+
+
+def teaching():
+    yield "Labels", "Teacher", "Words labelled", "Teacher", "Student", "Student's test F1"
+    for name, lesson in LESSONS.items():
+        if result := common.load_result(f"teaching-{name}-seed0"):
+            pair = result.get("teacher_test_f"), result["test"]["raw"]["ents_f"]
+            if result["teacher"]:
+                pair = result["teacher"]["f"], result["student"]["f"]
+            yield (
+                CORPORA.get(lesson.dataset.replace("-", ""), "None; tested on wikigold"),
+                f"`{lesson.teacher}`" if lesson.teacher else "None",
+                f"{result['labelled_words']:,}",
+                *(f"{100 * each:.1f}" for each in pair),
+                f1([result["test"]["gold"]]),
+            )
+
+
+def ceiling():
+    yield "Microseconds a word", "In all", "Tokenising", "Arithmetic", "Share of the ceiling"
+    for name, row in speeds().items():
+        if "arithmetic_us" in row:
+            parts = 1e6 / row["one_thread"], row["tokenising_us"], row["arithmetic_us"]
+            yield name, *(f"{part:.1f}" for part in parts), f"{sum(parts[1:]) / parts[0]:.0%}"
+
+
+def kernels():
+    yield "Microseconds a word", "600 sentences", "One sentence"
+    for name, row in (common.load_result("kernels") or {}).get("microseconds_a_word", {}).items():
+        yield name, *(f"{value:.1f}" for value in row.values())
+
+
 def accuracy():
     yield "Data", "`ner`", "`default`", "p", "with the collection", "raw text", "in lines"
     for key, title in CORPORA.items():
-        run, peer = f"headline-{key}-default", scores(f"ner-{key}", "sentences")
+        peers = [f"ner-{key}{name}" for name in SMALL_NER if results(f"ner-{key}{name}")]
+        run, peer = (
+            f"headline-{key}-default",
+            scores(max(peers, key=best_dev, default=""), "sentences"),
+        )
         others = (f1(scores(run, way)) for way in ("collection", "raw", "lines"))
         yield (
             dated(title, run),
             f1(peer),
-            mean_and_best(scores(run)),
+            mean_and_range(scores(run)),
             p_value(scores(run), peer),
             *others,
         )
@@ -82,13 +165,21 @@ def seeds():
 
 def variants():
     yield "Dutch pipeline", "F1", "in lower case", "in capitals"
-    yield "`ner`", *(f1(scores("ner-nl", way)) for way in ("sentences", "lower_sentences", None))
     for title, run, *ways in (
+        ("`ner`", "ner-nl", "sentences", "lower_sentences", None),
+        (
+            "`ner` with lower-case augmentation",
+            "ner-nl-augmented",
+            "sentences",
+            "lower_sentences",
+            None,
+        ),
         ("`default`", DEFAULT, "gold", "lower", "upper"),
-        ("with `save_sentences = false`", DEFAULT, "no_sentences", None, None),
-        ("with no case augmentation or layout", "headline-nl-plain", "gold", "lower", None),
+        ("with corpus attention in place of votes", "attention-nl", "gold", "lower", "upper"),
+        ("that, with no case augmentation or layout", "headline-nl-plain", "gold", "lower", None),
     ):
-        yield dated(title, run), *(f1(scores(run, way)) for way in ways)
+        if results(run):
+            yield dated(title, run), *(f1(scores(run, way)) for way in ways)
 
 
 def long_documents():
@@ -161,33 +252,28 @@ def recording():
 
 
 def tag_workers():
-    yield "Engine", "Workers", "Seconds", "of which start-up", "Words a second"
+    yield "Engine", "Workers", "Seconds", "of which start-up", "Words a second after it"
     for row in (common.load_result("tag-workers") or {}).get("runs", []):
-        seconds = (f"{row[key]:.0f}" for key in ("seconds", "startup_seconds"))
+        seconds = (f"{row[key]:.1f}" for key in ("seconds", "startup_seconds"))
         yield row["engine"], row["workers"], *seconds, f"{row['words_per_second']:,}"
 
 
 def load():
-    yield "Case", "Seconds", "Peak MB", "Also"
+    yield "Case", "Seconds", "Peak MB"
     rows = (common.load_result("load") or {}).get("cases", {})
     for case, row in ((case, rows[case]) for case in CASES if case in rows):
-        note = ""
-        if "last_entity_end" in row:
-            note = f"last entity ends at token {row['last_entity_end']:,}"
-        elif "mb_by_tenth" in row:
-            note = f"MB after each tenth: {' '.join(map(str, row['mb_by_tenth']))}"
-        elif "mentions" in row:
-            note = (
-                f"{row['mentions']:,} mentions; tags {row['words_per_second']:,.0f} words a second"
-            )
-        yield f"`{case}`", f"{row['seconds']:.1f}", row["peak_mb"], note
+        yield f"`{case}`", f"{row['seconds']:.1f}", row["peak_mb"]
 
 
 TABLES = {
     **{f.__name__: f for f in (headline, accuracy, seeds, variants, training_time, partial)},
     **{f.__name__: f for f in (long_documents, nested, extras_speed)},
     **{f.__name__: f for f in (add_label, zhang, speed, recording, tag_workers, load)},
-    **{f.__name__: f for f in (lin_models, lin_unseen, lin_across)},
+    **{
+        f.__name__: f
+        for f in (lin_models, lin_gates, presets, collection, small_peers, transformer)
+    },
+    **{f.__name__: f for f in (terms, teaching, ceiling, kernels)},
 }
 
 

@@ -3,7 +3,7 @@
     python -m benchmarks.tag_workers
 
 Each run is a whole command, so its time includes starting Python and Ray and loading the model.
-A run on one short record measures that start-up.
+A run on a short record for each worker measures that start-up, which the steady rate leaves out.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from . import common
 
 WORKER_OPTIONS = {"local": "--n-process", "ray": "--workers"}
-COPIES = 3  # of the Dutch training documents
+COPIES = 6  # of the Dutch training documents
 
 
 def time_command(source, output, options):
@@ -31,17 +31,18 @@ def time_command(source, output, options):
 
 def main(folder):
     docs = common.gold("nl", "train") * COPIES
-    source, short, output = (folder / name for name in ("in.jsonl", "short.txt", "out.jsonl"))
+    source, short, output = (folder / name for name in ("in.jsonl", "short.jsonl", "out.jsonl"))
     source.write_text("".join(json.dumps({"text": doc.text}) + "\n" for doc in docs))
-    short.write_text("One short record.")
+    short.write_text('{"text": "One short record."}\n' * 2)
     runs, outputs = [], set()
     for engine, option in WORKER_OPTIONS.items():
         for workers in (1, 2):
             options = ["--engine", engine, option, str(workers)]
             row = {"engine": engine, "workers": workers}
-            row["startup_seconds"] = time_command(short, output, options)
+            row["startup_seconds"] = time_command(short, output, [*options, "--chunk-size", "1"])
             row["seconds"] = time_command(source, output, options)
-            row["words_per_second"] = round(sum(map(len, docs)) / row["seconds"])
+            steady = row["seconds"] - row["startup_seconds"]
+            row["words_per_second"] = round(sum(map(len, docs)) / steady)
             print(row, flush=True)
             runs.append(row)
             outputs.add(output.read_bytes())

@@ -33,15 +33,14 @@ class Lesson(NamedTuple):
     teacher: str | None
     text: str | None  # a file of unlabelled/, or else the rest of the Dutch training split
     max_words: int = 500_000
-    steps: int = 3000
     test_teacher: bool = True
 
 
 LESSONS = {
     "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", None, test_teacher=False),
     "nl-500-own": Lesson("nl-500", None, None),
-    "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", "nl-press", 400_000, 8000),
-    "nl-own": Lesson("nl", None, "nl-press", 400_000, 8000),
+    "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", "nl-press", 400_000),
+    "nl-own": Lesson("nl", None, "nl-press", 400_000),
     "wnut-roberta": Lesson("wnut", "FacebookAI/roberta-base", "en-tweets", 200_000),
     "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", "en-wikipedia", 100_000),
 }
@@ -49,16 +48,17 @@ LESSONS = {
 
 def unlabelled(lesson, folder):
     if lesson.text:
-        return Path(os.environ["BENCHMARK_DATA"], "unlabelled", f"{lesson.text}.txt.gz")
-    rest = common.gold("nl", "train")[len(common.gold(lesson.dataset, "train")) :]
+        return common.text_path(lesson.text)
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "text.jsonl"
-    path.write_text("".join(json.dumps({"text": doc.text}) + "\n" for doc in rest))
+    path.write_text(
+        "".join(json.dumps({"text": t}) + "\n" for t in common.unlabelled(lesson.dataset))
+    )
     return path
 
 
 def teacher_f(lesson, config, data, folder, test):
-    setup = Setup(config, data.get("train"), data.get("dev"), lesson.steps)
+    setup = Setup(config, data.get("train"), data.get("dev"), None)
     teachers = appoint(lesson.teacher, {}, setup, folder / "stages")
     docs = answers([doc.text for doc in test], teachers, setup, "the test split")
     return report(test, docs)["ents_f"]
@@ -80,7 +80,6 @@ def run(name, seed, work):
         text=unlabelled(lesson, folder),
         teacher=lesson.teacher,
         max_words=lesson.max_words,
-        steps=lesson.steps,
         **data,
     )
     nlp = spacy.load(folder / "model-best")

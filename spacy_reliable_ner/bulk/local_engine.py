@@ -12,21 +12,25 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from ..errors import InputError
+from .tasks import BulkTask
 
 _worker_task: Callable[[Any], Any]
 
 
 class LocalEngine:
-    def __init__(self, process_count: int) -> None:
+    def __init__(self, process_count: int, *, use_gpu: bool = False) -> None:
         self._process_count = process_count
+        # A fork shares the pipeline that is loaded here. It is unsafe after CUDA, and on a Mac.
+        self._forks = sys.platform == "linux" and not use_gpu
 
     def map(self, task: Callable, chunks: Iterable) -> Generator[Any, None, None]:
         """Yield the task's result for each chunk, in order, reading only a little ahead."""
         if self._process_count == 1:
             yield from map(task, chunks)
             return
-        # Unlike fork, spawn is safe after CUDA or threads have started, and works everywhere.
-        context = multiprocessing.get_context("spawn")
+        if self._forks and isinstance(task, BulkTask):
+            task.warm_up()
+        context: Any = multiprocessing.get_context("fork" if self._forks else "spawn")
         pool = ProcessPoolExecutor(self._process_count, context, _start_worker, (task,))
         running: deque[Future] = deque()
         try:

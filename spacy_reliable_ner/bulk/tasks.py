@@ -1,7 +1,7 @@
 """What a worker does with a chunk: index it, or tag it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,7 +30,7 @@ class TaggedChunk:
     outputs: Iterable[bytes]  # of the others
 
 
-class _Task:
+class BulkTask:
     """A picklable function of a chunk. Each worker's copy loads the pipeline at its first call.
 
     `fatal` has the positions of the chunk's records that are known to kill a worker.
@@ -42,6 +42,12 @@ class _Task:
     @cached_property
     def _nlp(self) -> Language:
         return self._load()
+
+    def warm_up(self) -> None:
+        """Load the pipeline and the taggers' compiled code now, and not at the first call."""
+        for tagger in self._taggers(None).values():
+            with suppress(InputError):  # It may need earlier components, which fail by the record.
+                tagger(Doc(tagger.vocab, ["A", "a"], sent_starts=[True, True]))
 
     def _taggers(self, needed_by: str | None) -> dict[str, ReliableNER]:
         nlp = self._nlp
@@ -85,7 +91,7 @@ class _Task:
         return results
 
 
-class IndexTask(_Task):
+class IndexTask(BulkTask):
     """Build the chunk's shard of the collection's index."""
 
     def __call__(self, chunk: list[AnyRecord], fatal: tuple[int, ...] = ()) -> Indexes:
@@ -101,7 +107,7 @@ class IndexTask(_Task):
         return shards
 
 
-class TagTask(_Task):
+class TagTask(BulkTask):
     """Tag the chunk and encode it for the output."""
 
     def __init__(

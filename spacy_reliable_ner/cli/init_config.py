@@ -9,6 +9,7 @@ import typer
 from spacy.util import is_package
 from spacy.vocab import Vocab
 
+from ..bulk.reading import read_texts
 from ..corpora.docbins import read_docs
 from ..errors import InputError
 from ..features.term_lists import read_term_file
@@ -29,6 +30,9 @@ def init_config_command(
     terms: Annotated[
         Path | None, typer.Option(help="A term list: lines, a table or entity_ruler patterns.")
     ] = None,
+    text: Annotated[
+        Path | None, typer.Option(help="Unlabelled text to index as evidence, as `tag` reads it.")
+    ] = None,
     nested: Annotated[
         bool, typer.Option("--nested", help='Learn and write the spans of doc.spans["sc"].')
     ] = False,
@@ -45,6 +49,8 @@ def init_config_command(
         )
     if terms is not None:
         deque(read_term_file(terms), 0)  # A bad list is refused now, not when training starts.
+    if text is not None and next(read_texts(text), None) is None:
+        raise InputError(f"--text {text} holds no text. Give a file or folder of documents.")
     words = None if train is None else sum(map(len, read_docs(train, Vocab())))
     config = make_config(
         lang,
@@ -52,6 +58,7 @@ def init_config_command(
         vectors=vectors or None,
         words=words,
         terms=None if terms is None else str(terms),
+        text=None if text is None else str(text),
         nested=nested,
     )
     with atomic_path(output) as scratch:

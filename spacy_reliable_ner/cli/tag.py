@@ -118,7 +118,7 @@ def tag_command(
         stack.enter_context(redirect_stdout(sys.stderr))  # Nothing but rows may go down a pipe.
         runner: ChunkMapper
         if engine is EngineName.LOCAL:
-            runner = LocalEngine(n_process if n_process > 0 else _core_count())
+            runner = LocalEngine(n_process if n_process > 0 else _core_count(), use_gpu=gpu_id >= 0)
         else:
             stack.enter_context(connect_to_ray(ray_address, workers))
             from ..bulk.ray_engine import RayEngine

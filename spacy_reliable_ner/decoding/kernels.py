@@ -6,22 +6,26 @@ time between the steps. The chain starts and ends at O, across a hard gap.
 emissions: (tokens, tags). gaps: (tokens,). moves: (gaps, from, to).
 """
 
-from collections.abc import Callable
-
-import numba
 import numpy as np
 
-from .tags import HARD, OUTSIDE
+from .compiling import compiled
+from .tags import FLOOR, HARD, OUTSIDE
 
 
-def _compiled(function: Callable) -> Callable:
-    try:
-        return numba.njit(function, nogil=True, cache=True)
-    except RuntimeError:  # No folder can be written to, so each process compiles for itself.
-        return numba.njit(function, nogil=True)
+@compiled
+def below_peaks(scores: np.ndarray, temperature: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each score less its token's highest, over the temperature; and those highest scores."""
+    lowered, peaks = np.empty(scores.shape), np.full(len(scores), -np.inf)
+    for n in range(len(scores)):
+        for tag in range(scores.shape[1]):
+            peaks[n] = max(peaks[n], scores[n, tag])
+        for tag in range(scores.shape[1]):
+            value = (scores[n, tag] - peaks[n]) / temperature
+            lowered[n, tag] = max(value, FLOOR) if value > -np.inf else value
+    return lowered, peaks
 
 
-@_compiled
+@compiled
 def forward_backward(
     emissions: np.ndarray, gaps: np.ndarray, moves: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -57,7 +61,7 @@ def forward_backward(
     return forward, backward, scales
 
 
-@_compiled
+@compiled
 def viterbi(emissions: np.ndarray, gaps: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The best path's tags."""
     count, tags = emissions.shape
@@ -83,7 +87,7 @@ def viterbi(emissions: np.ndarray, gaps: np.ndarray, moves: np.ndarray) -> np.nd
     return path
 
 
-@_compiled
+@compiled
 def pair_sums(leaving: np.ndarray, arriving: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """(gaps, from, to): the sum of each token's `arriving` times the `leaving` before it."""
     count, tags = leaving.shape

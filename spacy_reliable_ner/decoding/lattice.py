@@ -3,12 +3,13 @@
 It runs on the host in float64, whatever the network's device.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
+from .neighbours import changes, following, preceding
 from .spans import NO_SPANS, Spans, expand, joined
 from .tags import (
     BEGIN,
@@ -23,10 +24,6 @@ from .tags import (
     move_scores,
     tag_of,
 )
-
-# A possible tag counts as at least exp(-150) times the token's best, so that a path
-# which the constraints force can never underflow to probability zero.
-_FLOOR = -150.0
 
 
 class _Sums(NamedTuple):
@@ -56,31 +53,31 @@ class Lattice:
         temperature: float = 1.0,
     ) -> None:
         self._shape, self._tokens, tags = scores.shape, len(gaps), scores.shape[-1]
-        self._scores = np.where(allowed, scores, -np.inf).astype(np.float32, order="C", copy=False)
-        self._scores = self._scores.reshape(-1, tags)
+        if not np.all(allowed):
+            scores = np.where(allowed, scores, -np.inf)
+        self._scores = np.ascontiguousarray(scores, dtype=np.float32).reshape(-1, tags)
         self._gaps = _chained(gaps, len(self._scores))
         self._moves, self._temperature = move_scores(tags) + moves, temperature
 
     def best(self) -> Spans:
         """The spans of the best path, by layer and then in reading order."""
         path = _kernels().viterbi(self._scores, self._gaps, self._moves)
-        named = path != OUTSIDE
-        starts = np.flatnonzero(named & may_start(path))
-        ends = np.flatnonzero(named & may_end(path)) + 1
+        (named,) = (path != OUTSIDE).nonzero()
+        starts, ends = named[may_start(path[named])], named[may_end(path[named])] + 1
         spans = self._spans(starts, ends, label_of(path[starts]), np.zeros(len(starts)))
         return spans._replace(probabilities=self.probabilities(spans))
 
     def probabilities(self, spans: Spans) -> np.ndarray:
         """Each span's exact probability: the share of all paths that have it, with its label."""
+        if not len(spans.starts):
+            return np.zeros(0)
         sums, offsets = self._sums, spans.layers * self._tokens
         span, rows = expand(spans.starts + offsets, spans.ends + offsets)
-        first, last = np.diff(span, prepend=-1) != 0, np.diff(span, append=-1) != 0
+        last = following(first := changes(span), True)
         tags = tag_of(spans.labels[span], first, last)
-        factors = np.where(
-            first, sums.forward[rows, tags], self._step(np.roll(tags, 1), rows, tags)
-        )
+        factors = np.where(first, sums.forward[rows, tags], self._step(preceding(tags), rows, tags))
         factors[last] *= sums.backward[rows[last], tags[last]]
-        return np.minimum(np.multiply.reduceat(factors, np.flatnonzero(first)), 1)
+        return np.minimum(np.multiply.reduceat(factors, first.nonzero()[0]), 1)
 
     def candidates(self, least: float) -> Spans:
         """Every span whose probability is at least `least`, which is above 0. They may overlap."""
@@ -124,11 +121,8 @@ class Lattice:
 
     @cached_property
     def _sums(self) -> _Sums:
-        peaks = self._scores.max(axis=1).astype(np.float64)
-        emissions = self._scores - peaks[:, None]
-        emissions /= self._temperature
-        np.exp(np.maximum(emissions, _FLOOR, out=emissions), out=emissions)
-        emissions *= self._scores > -np.inf
+        emissions, peaks = _kernels().below_peaks(self._scores, self._temperature)
+        np.exp(emissions, out=emissions)
         forward, backward, scales = _kernels().forward_backward(
             emissions, self._gaps, self._factors
         )
@@ -155,11 +149,12 @@ def implied_moves(marginals: np.ndarray, gaps: np.ndarray, weights: np.ndarray) 
 
 def _chained(gaps: np.ndarray, length: int) -> np.ndarray:
     """The gaps of all the layers, end to end."""
-    chained = np.resize(gaps, length).astype(np.uint8)
+    chained = gaps.astype(np.uint8)[None].repeat(length // max(len(gaps), 1), axis=0).ravel()
     chained[:: max(len(gaps), 1)] = HARD
     return chained
 
 
+@cache
 def _kernels() -> ModuleType:
     from . import kernels  # numba is slow to import, and spaCy imports every plugin.
 

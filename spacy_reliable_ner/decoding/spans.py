@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .neighbours import changes
+
 
 class Spans(NamedTuple):
     """Arrays with one value a span. The spans of one tagging overlap only across layers."""
@@ -19,7 +21,7 @@ class Spans(NamedTuple):
 
     def touching(self, marked: np.ndarray) -> np.ndarray:
         """Whether each span has any of the `marked` tokens."""
-        before = np.concatenate([[0], np.cumsum(marked)])
+        before = np.concatenate([[0], marked.cumsum()])
         return before[self.ends] > before[self.starts]
 
     def covered(self, tokens: int) -> np.ndarray:
@@ -31,7 +33,7 @@ class Spans(NamedTuple):
     def distinct(self) -> "Spans":
         """In reading order, outer first. A span that several layers found is kept once."""
         spans = self.take(np.lexsort((-self.probabilities, self.labels, -self.ends, self.starts)))
-        return spans.take(np.abs(np.diff(spans[:3], prepend=-1)).sum(axis=0) > 0)
+        return spans.take(changes(spans.starts) | changes(spans.ends) | changes(spans.labels))
 
 
 def certain(starts: np.ndarray, ends: np.ndarray, labels: np.ndarray) -> Spans:
@@ -49,8 +51,8 @@ NO_SPANS = certain(*np.zeros((3, 0), dtype=np.int64))
 def expand(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every value of the ranges `starts[n]:ends[n]`, as the arrays (n, value)."""
     lengths = ends - starts
-    owner = np.repeat(np.arange(len(starts)), lengths)
-    return owner, np.arange(len(owner)) + (starts + lengths - np.cumsum(lengths))[owner]
+    owner = np.arange(len(starts)).repeat(lengths)
+    return owner, np.arange(len(owner)) + (ends - lengths.cumsum())[owner]
 
 
 def assign_layers(starts: np.ndarray, ends: np.ndarray, ranks: np.ndarray) -> np.ndarray:

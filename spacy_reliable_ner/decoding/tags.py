@@ -1,5 +1,7 @@
 """The BIOES tag set: tag 0 is O, and label `n` owns the four tags from `1 + 4n`."""
 
+import functools
+
 import numpy as np
 
 OUTSIDE = 0
@@ -8,6 +10,9 @@ BEGIN, INSIDE, END, SINGLE = range(4)
 # a boundary that was given. A name pays to cross each.
 WITHIN, GUESSED, LINE, HARD = range(4)
 JOIN_COSTS = (0.0, 2.0, 8.0, np.inf)
+# A possible tag counts as at least exp(-150) times the token's best, so that a path
+# which the constraints force can never underflow to probability zero.
+FLOOR = -150.0
 
 
 def count_tags(labels: int) -> int:
@@ -41,8 +46,11 @@ def legal_moves(tags: int) -> np.ndarray:
     return np.where(may_end(before), may_start(after), continues)
 
 
+@functools.cache
 def move_scores(tags: int) -> np.ndarray:
     """(gaps, from, to): what each move scores before anything is learnt, or -inf."""
     joining = ~may_start(np.arange(tags))
     scores = np.where(joining, -np.array(JOIN_COSTS)[:, None, None], 0.0)
-    return np.where(legal_moves(tags), scores, -np.inf)
+    scores = np.where(legal_moves(tags), scores, -np.inf)
+    scores.flags.writeable = False
+    return scores

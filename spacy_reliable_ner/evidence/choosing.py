@@ -43,12 +43,11 @@ def choose_mentions(
     mentions["end"] = tokens.char_ends[chosen] - tokens.char_starts[first]
 
     offsets = np.stack([tokens.char_starts, tokens.char_ends], axis=1).astype("<i4")
-    doc_ids = [tokens.doc_id(doc) for doc in range(len(tokens.texts))]
     passages = []
     for start, end in zip(windows.starts[used].tolist(), windows.ends[used].tolist(), strict=True):
         doc, origin = tokens.doc_of[start], offsets[start, 0]
         text = tokens.texts[doc][origin : offsets[end - 1, 1]]
-        passages.append(Passage(text, doc_ids[doc], (offsets[start:end] - origin).tobytes()))
+        passages.append(Passage(text, tokens.doc_ids[doc], (offsets[start:end] - origin).tobytes()))
     return CorpusIndex(scheme, mentions, passages)
 
 

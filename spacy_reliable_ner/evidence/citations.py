@@ -1,6 +1,8 @@
 """The sentences that the tokens of each predicted span attended to."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from .document import Support
 from .index import CorpusIndex
 
 LEVELS = ("document", "corpus")
+Weighted = dict[str, tuple[Support, np.ndarray]]  # by level; the weights are shaped like the rows
 
 
 class Attended(NamedTuple):
@@ -19,7 +22,7 @@ class Attended(NamedTuple):
 
     windows: Windows
     corpus: CorpusIndex
-    levels: dict[str, tuple[Support, np.ndarray]]  # with the weights, shaped like its rows
+    levels: Weighted
 
 
 class Citations(NamedTuple):
@@ -38,23 +41,17 @@ class Citations(NamedTuple):
 def cite(tokens: Tokens, spans: Spans, attended: Attended | None) -> Citations:
     if attended is None or not attended.levels or not len(spans.starts):
         return Citations(np.zeros(0), np.zeros(0), np.zeros(0), {})
-    owners, inside = expand(spans.starts, spans.ends)
     windows, parts = attended.windows, []
-    for level, (support, weights) in attended.levels.items():
-        queries, attends = search(support.tokens, inside)
-        token, slot = np.nonzero(attends[:, None] & (support.rows[queries] >= 0))
-        span, seen = owners[token], support.rows[queries[token], slot]
-        offsets = tokens.char_starts[inside[token]] - tokens.char_starts[spans.starts[span]]
+    for level, span, token, seen, weights in _attentions(spans, attended):
+        offsets = tokens.char_starts[token] - tokens.char_starts[spans.starts[span]]
+        sentence = _sentences(attended, level, seen)
         if level == "document":
-            sentence = windows.of_tokens(seen)
             origins = tokens.char_starts[windows.starts[sentence]]
             starts, ends = tokens.char_starts[seen] - origins, tokens.char_ends[seen] - origins
-        else:  # Passages are numbered after the windows.
-            stored = attended.corpus.mentions[seen]
-            sentence = len(windows.starts) + stored["passage"]
-            starts, ends = stored["start"], stored["end"]
+        else:
+            starts, ends = (attended.corpus.mentions[edge][seen] for edge in ("start", "end"))
         places = [offsets, np.full(len(seen), LEVELS.index(level)), sentence, starts, ends]
-        parts.append((span, weights[queries[token], slot], np.stack(places, axis=1)))
+        parts.append((span, weights, np.stack(places, axis=1)))
     span, weight, place = map(np.concatenate, zip(*parts, strict=True))
     sentences, place[:, 2] = _number_sentences(
         tokens, attended, tokens.doc_of[spans.starts[span]], place[:, 2]
@@ -63,22 +60,52 @@ def cite(tokens: Tokens, spans: Spans, attended: Attended | None) -> Citations:
     return Citations(span[order], weight[order], place[order], sentences)
 
 
+def cited_sentences(spans: Spans, attended: Attended) -> set[tuple[int, int]]:
+    """Pairs of a span and a sentence that it attended to."""
+    return {
+        pair
+        for level, span, _, seen, _ in _attentions(spans, attended)
+        for pair in zip(span.tolist(), _sentences(attended, level, seen).tolist(), strict=True)
+    }
+
+
+def quote(tokens: Tokens, attended: Attended, sentence: int) -> tuple[str, str]:
+    """A sentence's text and its document's id."""
+    starts, ends, _ = attended.windows
+    if sentence >= len(starts):
+        return attended.corpus.passages[sentence - len(starts)][:2]
+    first, last = starts.item(sentence), ends.item(sentence) - 1
+    doc = tokens.doc_of.item(first)
+    text = tokens.texts[doc][tokens.char_starts.item(first) : tokens.char_ends.item(last)]
+    return text, tokens.doc_ids[doc]
+
+
+def _attentions(spans: Spans, attended: Attended) -> Iterator[tuple[Any, ...]]:
+    """Each level, with arrays of: the span, its token that attends, the mention, the weight."""
+    owners, inside = expand(spans.starts, spans.ends)
+    for level, (support, weights) in attended.levels.items():
+        queries, attends = search(support.tokens, inside)
+        token, slot = np.nonzero(attends[:, None] & (support.rows[queries] >= 0))
+        cells = queries[token], slot
+        yield level, owners[token], inside[token], support.rows[cells], weights[cells]
+
+
+def _sentences(attended: Attended, level: str, mentions: np.ndarray) -> np.ndarray:
+    """The index's passages are numbered after the batch's windows."""
+    if level == "document":
+        return attended.windows.of_tokens(mentions)
+    return len(attended.windows.starts) + attended.corpus.mentions["passage"][mentions]
+
+
 def _number_sentences(
     tokens: Tokens, attended: Attended, docs: np.ndarray, sentences: np.ndarray
 ) -> tuple[dict[int, dict[tuple[str, str], int]], np.ndarray]:
     """Each Doc's distinct (text, doc id) pairs, and each mention's number among them."""
-    windows, passages = attended.windows, attended.corpus.passages
-    starts = tokens.char_starts[windows.starts].tolist()
-    ends = tokens.char_ends[windows.ends - 1].tolist()
-    total = len(starts) + len(passages)
+    total = len(attended.windows.starts) + len(attended.corpus.passages)
     distinct, inverse = np.unique(docs * total + sentences, return_inverse=True)
-    doc_ids = {doc: tokens.doc_id(doc) for doc in np.unique(docs).tolist()}
-    pairs: dict[int, dict[tuple[str, str], int]] = {doc: {} for doc in doc_ids}
-    numbers = []
-    for doc, n in zip((distinct // total).tolist(), (distinct % total).tolist(), strict=True):
-        if n < len(starts):
-            pair = tokens.texts[doc][starts[n] : ends[n]], doc_ids[doc]
-        else:
-            pair = passages[n - len(starts)][:2]
-        numbers.append(pairs[doc].setdefault(pair, len(pairs[doc])))
+    pairs: dict[int, dict[tuple[str, str], int]] = defaultdict(dict)
+    numbers = [
+        pairs[doc].setdefault(quote(tokens, attended, n), len(pairs[doc]))
+        for doc, n in zip((distinct // total).tolist(), (distinct % total).tolist(), strict=True)
+    ]
     return pairs, np.array(numbers, dtype=np.int64)[inverse]

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..decoding.neighbours import changes, following, preceding
 from ..features.tokens import Tokens
+from ..features.vectors import search
 from ..features.windows import Windows
 
 
@@ -13,6 +15,9 @@ class Support(NamedTuple):
 
     tokens: np.ndarray  # (queries,)
     rows: np.ndarray  # (queries, mentions) -1 where a token has fewer; the real ones come first
+
+    def take(self, which: np.ndarray) -> "Support":
+        return Support(self.tokens[which], self.rows[which])
 
 
 class Groups(NamedTuple):
@@ -27,19 +32,24 @@ class Groups(NamedTuple):
     mention_group: np.ndarray  # (mentions,)
     starts: np.ndarray  # (groups + 1,) each group's mentions
 
+    def mentions_in(self, sentences: np.ndarray, windows: Windows) -> np.ndarray:
+        """For each token, its group's mention in the sentence given for it, or -1."""
+        size = len(windows.starts)
+        keys = self.mention_group * size + windows.of_tokens(self.mention_tokens)
+        places, found = search(keys, self.mention_group[self.own_mention] * size + sentences)
+        return np.where(found & (sentences >= 0) & (sentences < size), places, -1)
+
 
 def group(tokens: np.ndarray, keys: np.ndarray, docs: np.ndarray, sentences: np.ndarray) -> Groups:
     """The other three arrays have one value for each of `tokens`."""
-    order = np.argsort(keys, kind="stable")
-    keys, docs, sentences = keys[order], docs[order], sentences[order]
-    new_group = np.ones(len(order), dtype=bool)
-    new_group[1:] = (keys[1:] != keys[:-1]) | (docs[1:] != docs[:-1])
-    new_mention = new_group | (np.diff(sentences, prepend=-1) != 0)
+    order = keys.argsort(kind="stable")
+    new_group = changes(keys[order]) | changes(docs[order])
+    new_mention = new_group | changes(sentences[order])
     own_mention = np.empty_like(order)
-    own_mention[order] = np.cumsum(new_mention) - 1
+    own_mention[order] = new_mention.cumsum() - 1
     opens = new_group[new_mention]
-    starts = np.append(np.flatnonzero(opens), len(opens))
-    return Groups(tokens, own_mention, tokens[order][new_mention], np.cumsum(opens) - 1, starts)
+    (starts,) = np.concatenate([opens, [True]]).nonzero()
+    return Groups(tokens, own_mention, tokens[order][new_mention], opens.cumsum() - 1, starts)
 
 
 def group_tokens(tokens: Tokens, windows: Windows, wanted: np.ndarray) -> Groups:
@@ -49,26 +59,34 @@ def group_tokens(tokens: Tokens, windows: Windows, wanted: np.ndarray) -> Groups
 
 def beside_a_name(names: np.ndarray, sentence_starts: np.ndarray) -> np.ndarray:
     """Whether each token has one that `names` marks next to it in its sentence."""
-    before, after = np.roll(names, 1), np.roll(names, -1)
+    before, after = preceding(names), following(names)
     before[sentence_starts[:-1]] = after[sentence_starts[1:] - 1] = False
     return before | after
 
 
-def document_support(groups: Groups, limit: int, in_full: np.ndarray) -> Support:
+def document_support(
+    groups: Groups, limit: int, in_full: np.ndarray, skipped: np.ndarray | None = None
+) -> Support:
     """Each token's mentions in up to `limit` other sentences.
 
     They are those around its own, except that the first mention and the first that `in_full`
     marks, (mentions,), displace the outermost: that is where a text says what a name is.
+    skipped: for each token, another mention that it is to choose without, or -1.
     """
-    own_group = groups.mention_group[groups.own_mention]
-    low, high = groups.starts[own_group], groups.starts[own_group + 1]
+    own, total = groups.own_mention, len(groups.mention_tokens)
+    low, high = (groups.starts[groups.mention_group[own] + n] for n in (0, 1))
+    by_fullness = np.lexsort((~in_full, groups.mention_group))
+    fullest, gone = by_fullness[low], np.full(len(own), total)
+    if skipped is not None:  # Those after it move up by one until the choice is made.
+        gone = np.where(skipped < 0, total, skipped)
+        fullest = by_fullness[low + (fullest == gone)]
+        own, high, fullest = (each - (each > gone) for each in (own, high, fullest))
     found = high - low > 1
-    own, low, high = (array[found, None] for array in (groups.own_mention, low, high))
+    own, low, high, fullest, gone = (a[found, None] for a in (own, low, high, fullest, gone))
     mentions = np.maximum(np.minimum(own - limit // 2, high - limit - 1), low) + np.arange(limit)
     mentions += mentions >= own
-    fullest = np.lexsort((~in_full, groups.mention_group))
-    for slot, wanted in ((0, low), (-1, fullest[low])):
+    for slot, wanted in ((0, low), (-1, fullest)):
         absent = ((mentions != wanted) & (own != wanted)).all(axis=1)
         mentions[absent, slot] = wanted[absent, 0]
-    rows = np.where(mentions < high, groups.mention_tokens[np.minimum(mentions, high - 1)], -1)
-    return Support(groups.tokens[found], rows)
+    rows = groups.mention_tokens[np.minimum(mentions + (mentions >= gone), total - 1)]
+    return Support(groups.tokens[found], np.where(mentions < high, rows, -1))

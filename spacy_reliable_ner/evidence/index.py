@@ -152,17 +152,21 @@ def look_up(
     *,
     limit: int,
     other_topics: bool,
+    skipped: np.ndarray | None = None,
 ) -> np.ndarray:
     """(queries, limit) mentions of each key from other documents, padded with -1.
 
     Mentions in the query's own cluster come first, then with `other_topics` those of
     the clusters nearest to its document. topic_places: (queries, topics).
+    skipped: for each query, a passage to choose without.
     """
     query, rows = expand(
         np.searchsorted(index.keys, keys), np.searchsorted(index.keys, keys, "right")
     )
     places = topic_places[query, index.mentions["cluster"][rows]]
     usable = (index.mentions["document"][rows] != documents[query]) & (other_topics | (places == 0))
+    if skipped is not None:
+        usable &= index.mentions["passage"][rows] != skipped[query]
     query, rows, places = query[usable], rows[usable], places[usable]
     rows = rows[np.argsort(query * topic_places.shape[1] + places, kind="stable")]
     slots = _places(query)

@@ -10,11 +10,14 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from ..decoding.spans import expand
 from ..features.chunks import make_chunks
-from ..features.lexicon import is_common
+from ..features.lexicon import is_common, with_guessed
 from ..features.tokens import Tokens
 from ..features.windows import Windows, make_windows
 from ..features.words import WordResources
+from ..nn.compiled import CompiledTagger, runs_compiled
+from ..nn.inputs import Words
 from ..nn.tagger import Tagger
 from ..nn.threads import one_thread
 from ..settings import Settings, Size, Switch
@@ -22,6 +25,9 @@ from .choosing import choose_mentions, collect
 from .document import Groups, group_tokens
 from .index import MENTIONS_PER_DOCUMENT, CorpusIndex, Scheme, check_scheme, combine, look_up
 from .topics import Topics
+
+GPU_SCALE = 8
+RARE = 3  # A word is voted on if the training data has it less often than this.
 
 
 class IndexSettings(Settings):
@@ -55,6 +61,11 @@ class EvidenceStore:
     def scheme(self) -> Scheme:
         return self.settings.scheme(self.topics, self.network.settings.corpus_mentions)
 
+    @property
+    def token_budget(self) -> int:
+        """A GPU is idle unless it gets many more tokens at a time."""
+        return self.settings.token_budget * (1 if self.network.device.type == "cpu" else GPU_SCALE)
+
     def with_network(self, network: Tagger, words: WordResources) -> "EvidenceStore":
         index = replace(self.index, states=None, stamp="")
         return replace(self, index=index, network=network, words=words)
@@ -63,46 +74,62 @@ class EvidenceStore:
         parts = [self.encoded(self.index), self.encoded(collection)]
         return replace(self, index=combine(parts, sum(map(len, parts))))
 
+    def keeps(self, words: list[str]) -> np.ndarray:
+        """Whether the index is for each word. The label counts say more than any vote."""
+        lexicon = self.words.lexicon
+        counts = lexicon.counts[rows := lexicon.find(words)]
+        wanted = self.words.need_evidence(words, with_guessed(counts, lexicon.guessed[rows]))
+        return wanted & (counts.sum(axis=1) < RARE) if self.network.settings.corpus_vote else wanted
+
     def offers(self, tokens: Tokens, only: Container[int] | None = None) -> CorpusIndex:
         """The unsorted mentions of a batch, or of the Docs with `only` these fingerprints."""
-        lexicon = self.words.lexicon
         windows = make_windows(tokens.sentence_starts, self.network.settings.max_sentence_length)
-        wanted = self.words.need_evidence(tokens.words, lexicon.counts[lexicon.find(tokens.words)])
+        wanted = self.keeps(tokens.words)
         docs = np.array([only is None or each in only for each in tokens.fingerprints.tolist()])
         groups = group_tokens(tokens, windows, wanted[tokens.word_ids] & docs[tokens.doc_of])
         clusters = self.topics.rank(tokens).argmin(axis=1)
         return choose_mentions(tokens, windows, groups, clusters, self.scheme)
 
-    def build(self, batches: Iterable[Tokens], only: Container[int] | None = None) -> CorpusIndex:
+    def build(self, batches: Iterable[Tokens]) -> CorpusIndex:
         """An index of a stream, not yet encoded."""
-        return collect(
-            (self.offers(tokens, only) for tokens in batches if len(tokens)), self.scheme
-        )
+        return collect((self.offers(tokens) for tokens in batches if len(tokens)), self.scheme)
 
-    def find(self, tokens: Tokens, groups: Groups) -> np.ndarray:
-        """(groups.tokens, corpus_mentions) rows of the index, padded with -1."""
-        firsts = groups.mention_tokens[groups.starts[:-1]]
-        docs = tokens.doc_of[firsts]
-        return look_up(
+    def find(self, tokens: Tokens, groups: Groups, skipped: np.ndarray | None = None) -> np.ndarray:
+        """(groups.tokens, corpus_mentions) rows of the index, padded with -1.
+
+        skipped: for each token, a passage to choose without. Otherwise a group's choose alike.
+        """
+        askers = groups.mention_tokens[groups.starts[:-1]] if skipped is None else groups.tokens
+        docs = tokens.doc_of[askers]
+        rows = look_up(
             self.index,
-            tokens.keys[firsts],
+            tokens.keys[askers],
             tokens.fingerprints[docs],
             self.topics.rank(tokens)[docs],
             limit=self.network.settings.corpus_mentions,
             other_topics=self.settings.other_topics,
-        )[groups.mention_group[groups.own_mention]]
+            skipped=skipped,
+        )
+        return rows[groups.mention_group[groups.own_mention]] if skipped is None else rows
 
     def states(self, rows: np.ndarray) -> np.ndarray:
-        if self.index.states is not None or "_whole" in vars(self):
-            return self._whole[rows]
+        """(..., state width). Row -1 is padding, and gets any finite values."""
+        if self.index.states is not None:
+            return self.index.states[rows]
         # Threads that race here write the same values, so none needs a lock.
-        states, known = self._cache
+        states, known, by_passage, bounds = self._cache
         if len(missing := rows[~known[rows]]):
-            passages = self.index.mentions["passage"]
-            missing = np.flatnonzero(np.isin(passages, passages[missing]))
+            passages = np.unique(self.index.mentions["passage"][missing])
+            missing = by_passage[expand(bounds[passages], bounds[passages + 1])[1]]
             states[missing] = self._encode(self.index, missing)
             known[missing] = True
         return states[rows]
+
+    @property
+    def encoded_count(self) -> int:
+        if self.index.states is not None or not len(self.index):
+            return len(self.index)
+        return int(np.count_nonzero(self._cache[1]))
 
     def encoded(self, index: CorpusIndex) -> CorpusIndex:
         """Any index of this scheme, with this network's states."""
@@ -114,8 +141,15 @@ class EvidenceStore:
         return replace(index, states=states, stamp=self._stamp)
 
     @cached_property
-    def _cache(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._zeros(len(self.index)), np.zeros(len(self.index), dtype=bool)
+    def _cache(self) -> tuple[np.ndarray, ...]:
+        """The states, which of them are known, and the mentions of each passage."""
+        passages = self.index.mentions["passage"]
+        bounds = np.append(0, np.cumsum(np.bincount(passages)))
+        return self._zeros(len(passages)), np.zeros(len(passages), bool), passages.argsort(), bounds
+
+    @cached_property
+    def _compiled(self) -> CompiledTagger:
+        return CompiledTagger(self.network)
 
     @cached_property
     def _whole(self) -> np.ndarray:
@@ -135,8 +169,7 @@ class EvidenceStore:
         return digest.hexdigest()
 
     def _zeros(self, count: int) -> np.ndarray:
-        assert self.network.upper is not None
-        return np.zeros((count, self.network.upper.width), dtype=np.float32)
+        return np.zeros((count, self.network.stored_width), dtype=np.float32)
 
     @one_thread()
     @torch.no_grad()
@@ -147,20 +180,26 @@ class EvidenceStore:
         bounds = np.cumsum([0] + [len(each.offsets) // 8 for each in passages])
         places = bounds[passage] + mentions["token"]
         order = np.argsort(places)
-        places, budget = places[order], self.settings.token_budget
+        places, budget = places[order], self.token_budget
         cuts = np.unique(np.searchsorted(bounds, [*range(0, bounds[-1], budget), bounds[-1]]))
         for first, stop in zip(cuts, cuts[1:], strict=False):
             numbers: dict[str, int] = {}
             words = (word for each in passages[first:stop] for word in each.words())
             ids = np.array([numbers.setdefault(word, len(numbers)) for word in words])
             facts = self.words.look_up(list(numbers))
-            if self.settings.leave_out:
+            if self.settings.leave_out and not self.network.settings.corpus_vote:
                 # A state must not carry the labels of the training document that attends to it.
-                facts.counts[~is_common(facts.counts[:, 0])] = 0
+                facts.counts[~is_common(facts.met[:, 0])] = 0
             own = bounds[first : stop + 1] - bounds[first]
-            windows, shape = Windows(own[:-1], own[1:], own), self.network.shape
-            ((chunk, _),) = make_chunks(ids, np.zeros_like(ids), windows, shape, len(ids))
+            described = self._describe(self.words.features(facts), ids, own)
             low, high = np.searchsorted(places, bounds[[first, stop]])
-            described = self.network.describe(chunk, self.words.features(facts)).cpu().numpy()
             states[order[low:high]] = described[places[low:high] - bounds[first]]
         return states
+
+    def _describe(self, words: Words, ids: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        windows = bounds[:-1], bounds[1:], bounds
+        if runs_compiled(self.network):
+            return self._compiled.describe(words, ids, windows)
+        codes, shape = np.zeros_like(ids), self.network.shape
+        ((chunk, _),) = make_chunks(ids, codes, Windows(*windows), shape, len(ids))
+        return self.network.describe(chunk, words).cpu().numpy()

@@ -6,7 +6,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const HUES = [212, 28, 140, 282, 350, 178, 52, 248, 92, 316];
 const MAX_COLUMNS = 80;
 const MIN_GATE_RANGE = 0.2; // Keeps a nearly constant gate from looking varied.
-const LEVELS = { document: "in this document", corpus: "in the corpus" };
+const MIN_EFFECT_RANGE = 0.05;
 const COUNTS = { vector_count: "Count in vectors' corpus", train_count: "Count in training data" };
 const GATE_GROUPS = [
   { word: "Word vector", characters: "Characters" },
@@ -87,7 +87,6 @@ function showDocument(index, entityIndex = 0) {
   const characters = [...doc.text];
   const passages = splitPassages(doc);
   view = { index, doc, passages, buttons: [], entity: -1, passage: 0 };
-  view.words = new Map(doc.tokens.map((token) => [token.start, token.text]));
   byId("documents").selectedIndex = index;
   byId("text").replaceChildren(passages.length ? "" : element("span", "quiet", "No text."));
   let next = 0;
@@ -158,15 +157,22 @@ function showEvidence(entity) {
     const label = term.label === null ? "" : ` as ${term.label}`;
     parts.push(element("p", "term", "The term list has ", element("b", "", element("bdi", "", term.text)), label));
   }
-  for (const start of [...new Set(rows.map((row) => row.token_start))].sort((a, b) => a - b)) {
-    for (const [level, place] of Object.entries(LEVELS)) {
-      const group = rows.filter((row) => row.token_start === start && row.level === level);
-      if (!group.length) continue;
-      group.sort((a, b) => b.weight - a.weight);
-      const word = element("b", "", element("bdi", "", view.words.get(start)));
-      parts.push(element("h3", "", word, " " + place), element("ol", "", ...group.map(evidenceRow)));
-    }
+  if (entity.confidence_without) {
+    const cells = ["document", "corpus"].map((level) =>
+      element("span", "", `Without ${level} evidence `, element("b", "", percent(entity.confidence_without[level], 1))),
+    );
+    parts.push(element("p", "without", ...cells));
   }
+  // A sentence that several of the words attended to is listed once, with each of them marked.
+  const sentences = new Map();
+  rows.forEach((row, n) => {
+    const key = JSON.stringify([row.level, row.doc_id, row.text]);
+    if (!sentences.has(key)) sentences.set(key, { ...row, effect: entity.effects?.[n] ?? null, marks: new Map() });
+    sentences.get(key).marks.set(row.start, row.end);
+  });
+  const ranked = [...sentences.values()].sort((a, b) => b.effect - a.effect);
+  const largest = Math.max(MIN_EFFECT_RANGE, ...ranked.map((row) => Math.abs(row.effect)));
+  if (ranked.length) parts.push(element("ol", "", ...ranked.map((row) => evidenceRow(row, largest))));
   if (!rows.length && entity.confidence !== null) {
     parts.push(element("p", "quiet", "The model attended to no other mention of these words."));
   }
@@ -174,14 +180,21 @@ function showEvidence(entity) {
   byId("evidence").scrollTop = 0;
 }
 
-function evidenceRow(row) {
+function evidenceRow(row, largest) {
   const characters = [...row.text];
-  const weight = element("span", "weight", row.weight.toFixed(2));
-  weight.style.setProperty("--share", `${100 * row.weight}%`);
-  const mention = element("mark", "", cut(characters, row.start, row.end));
-  const sentence = element("bdi", "sentence", cut(characters, 0, row.start), mention, cut(characters, row.end));
-  const source = row.level === "corpus" ? [" ", element("bdi", "source quiet", row.doc_id)] : [];
-  return element("li", "", weight, element("div", "", sentence, ...source));
+  const points = Math.round(1000 * row.effect) / 10;
+  const shown = (points > 0 ? "+" : points < 0 ? "−" : "") + Math.abs(points).toFixed(1);
+  const effect = element("span", points < 0 ? "effect against" : "effect", row.effect === null ? "–" : shown);
+  effect.style.setProperty("--share", `${(100 * Math.abs(row.effect)) / largest}%`);
+  const sentence = element("bdi", "sentence");
+  let offset = 0;
+  for (const [start, end] of [...row.marks].sort((a, b) => a[0] - b[0])) {
+    sentence.append(cut(characters, offset, start), element("mark", "", cut(characters, start, end)));
+    offset = end;
+  }
+  sentence.append(cut(characters, offset));
+  const source = element("bdi", "source quiet", row.level === "corpus" ? row.doc_id : "this document");
+  return element("li", "", effect, element("div", "", sentence, " ", source));
 }
 
 function showPassage(number) {

@@ -11,6 +11,7 @@ from spacy.tokens import Doc, Span
 from ..errors import InputError
 from ..features.tokens import flatten
 from ..pipeline.component import ReliableNER
+from .effects import Place, measure_effects
 from .page import Explanation
 
 
@@ -30,16 +31,17 @@ def explain(
     for each in nlp.pipe_names:
         if each == name:  # Later components may merge tokens or drop the transformer's output.
             tokens = [_tokens(_taggers(nlp)[name], doc) for doc in docs]
+            effects = [measure_effects(_taggers(nlp)[name], doc) for doc in docs]
         docs = list(_through(nlp, each, docs))
 
     documents = [
         {
             "id": None if doc.user_data.get("id") is None else str(doc.user_data["id"]),
             "text": doc.text,
-            "entities": [_entity(span) for span in _spans(nlp, doc)],
+            "entities": [_entity(span, measured) for span in _spans(nlp, doc)],
             "tokens": rows,
         }
-        for doc, rows in zip(docs, tokens, strict=True)
+        for doc, rows, measured in zip(docs, tokens, effects, strict=True)
     ]
     pipeline = f"{nlp.lang}_{nlp.meta['name']}"
     return Explanation(
@@ -107,12 +109,18 @@ def _tokens(tagger: ReliableNER, doc: Doc) -> list[dict[str, Any]]:
     ]
 
 
-def _entity(span: Span) -> dict[str, Any]:
+def _entity(span: Span, measured: dict[Place, dict[str, Any]]) -> dict[str, Any]:
+    own = measured.get(
+        (span.start_char, span.end_char, span.label_), {"without": None, "effects": {}}
+    )
+    rows = span._.supporting_sentences
     return {
         "start": span.start_char,
         "end": span.end_char,
         "label": span.label_,
         "text": span.text,
         "confidence": span._.ner_confidence,
-        "supporting_sentences": list(span._.supporting_sentences),
+        "confidence_without": own["without"],
+        "supporting_sentences": list(rows),
+        "effects": [own["effects"].get((row["text"], row["doc_id"])) for row in rows],
     }

@@ -42,7 +42,12 @@ class Alignment:
     """Two tokenisations of the same Docs, aligned by counting what is not whitespace."""
 
     def __init__(self, predicted: Tokens, reference: Tokens) -> None:
-        self._ours, self._theirs = _bounds(predicted), _bounds(reference)
+        if predicted.words == reference.words and np.array_equal(
+            predicted.word_ids, reference.word_ids
+        ):
+            self._ours = self._theirs = np.arange(len(predicted) + 1)
+        else:
+            self._ours, self._theirs = _bounds(predicted), _bounds(reference)
         differing = self._ours[predicted.doc_starts] != self._theirs[reference.doc_starts]
         if differing.any():
             text = predicted.texts[int(differing.argmax()) - 1]

@@ -1,5 +1,7 @@
 """Words as windows of character ids, and as spelling features."""
 
+import functools
+
 import numpy as np
 
 from ..decoding.spans import expand
@@ -12,6 +14,7 @@ _OWN_ROWS = 1328  # Latin, Greek and Cyrillic characters each have a row; the re
 _LOWER, _UPPER, _DIGIT, _CASELESS, _HYPHEN = 1, 2, 4, 8, 16
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _kind(character: str) -> int:
     return (
         _LOWER * character.islower()
@@ -36,7 +39,7 @@ class Characters:
         self.points = np.frombuffer(text.encode("utf-32-le"), dtype="<u4").astype(np.int64)
         self.lengths = np.fromiter(map(len, clipped), dtype=np.int64, count=len(words))
         strides = self.lengths + 1 + len(gap)
-        self.starts = np.cumsum(strides) - strides
+        self.starts = strides.cumsum() - strides
         self.window = window
 
     def windows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -45,19 +48,18 @@ class Characters:
         ids = np.where(self.points < _OWN_ROWS, self.points, shared)
         counts = self.lengths + 1
         _, firsts = expand(self.starts, self.starts + counts)
-        return ids[firsts[:, None] + np.arange(self.window)], np.cumsum(counts) - counts
+        return ids[firsts[:, None] + np.arange(self.window)], counts.cumsum() - counts
 
     def shapes(self) -> np.ndarray:
         """(words, 7) booleans: capital first, capital later, any lower case, any digit,
         any letter of a caseless script, any hyphen, and no letter or digit at all."""
         kinds = _KINDS[np.minimum(self.points, _OWN_ROWS - 1)]
-        rare = np.flatnonzero(self.points >= _OWN_ROWS)
-        points, inverse = np.unique(self.points[rare], return_inverse=True)
-        kinds[rare] = np.array([_kind(chr(point)) for point in points.tolist()], np.uint8)[inverse]
+        for place in (self.points >= _OWN_ROWS).nonzero()[0].tolist():
+            kinds[place] = _kind(chr(self.points[place]))
         first = kinds[self.starts + 1]
         kinds[self.starts + 1] = 0
         later = np.bitwise_or.reduceat(kinds, self.starts)
         every = first | later
         columns = [first & _UPPER, later & _UPPER]
         columns += [every & kind for kind in (_LOWER, _DIGIT, _CASELESS, _HYPHEN)]
-        return np.stack([*columns, every | _HYPHEN == _HYPHEN], axis=1).astype(bool)
+        return np.array([*columns, every | _HYPHEN == _HYPHEN], dtype=bool).T

@@ -16,20 +16,12 @@ def make_chunks(
     word_ids: np.ndarray, codes: np.ndarray, windows: Windows, shape: Shape, budget: int
 ) -> Iterator[tuple[Chunk, np.ndarray]]:
     """Chunks of about equal size, each with the ids of its distinct words."""
-    count = -(-len(word_ids) // budget)
-    cuts = np.unique(np.searchsorted(windows.own, np.linspace(0, len(word_ids), count + 1)))
-    for first, stop in zip(cuts, cuts[1:], strict=False):
-        start, end = int(windows.starts[first]), int(windows.ends[stop - 1])
-        distinct, local_ids = np.unique(word_ids[start:end], return_inverse=True)
-        pairs, ids = np.unique(local_ids << 32 | codes[start:end], return_inverse=True)
+    for read, local in windows.runs(budget):
+        distinct, local_ids = np.unique(word_ids[read], return_inverse=True)
+        pairs, ids = np.unique(local_ids << 32 | codes[read], return_inverse=True)
         marks = pairs >> 32, mark_values(pairs & 0xFFFFFFFF, shape), ids
-        local = Windows(
-            windows.starts[first:stop] - start,
-            windows.ends[first:stop] - start,
-            windows.own[first : stop + 1] - start,
-        )
         tensors = torch.from_numpy(local_ids), Marks(*map(torch.from_numpy, marks))
-        yield Chunk(start, end, *tensors, make_layout(local)), distinct
+        yield Chunk(read.start, read.stop, *tensors, make_layout(local)), distinct
 
 
 def make_layout(windows: Windows) -> Layout:

@@ -32,6 +32,8 @@ class Lexicon:
         self.rows: dict[str, int] = {}
         self.counts = np.zeros((1, tags), dtype=np.int32)
         self.table_rows = np.zeros(1, dtype=np.int32)  # each form's row in the trained table
+        # In a teacher's text: outside a name, and in one. These are no part of the label counts.
+        self.guessed = np.zeros((1, 2), dtype=np.int32)
         self.shares: dict[int, np.ndarray | None] = {}  # by fingerprint: (row, tag, count) rows
         self.entries = 0
 
@@ -41,7 +43,7 @@ class Lexicon:
 
     def find_both(self, words: list[str]) -> np.ndarray:
         """(words, 2): the rows of each word as it is written, and in any case."""
-        return np.stack([self.find(words), self.find(list(map(lower_form, words)))], axis=1)
+        return self.find(words + list(map(lower_form, words))).reshape(2, -1).T
 
     def copy(self) -> "Lexicon":
         other = Lexicon(0)
@@ -79,6 +81,17 @@ class Lexicon:
             self.shares[fingerprint] = share
         return len(self.shares) > before
 
+    def observe_guesses(self, tokens: Tokens, taught: np.ndarray, named: np.ndarray) -> None:
+        """Count the `taught` tokens, but a word only twice a document: they are never left out."""
+        self._add([*tokens.words, *map(lower_form, tokens.words)])
+        cells = 2 * self.find_both(tokens.words)[tokens.word_ids] + named[:, None]
+        size = self.guessed.size
+        cells, counts = np.unique(
+            (tokens.doc_of[:, None] * size + cells)[taught], return_counts=True
+        )
+        np.add.at(self.guessed.reshape(-1), cells % size, np.minimum(counts, 2))
+        self.guessed[0] = 0
+
     def shares_of(self, tokens: Tokens, tags: np.ndarray) -> Iterator[np.ndarray]:
         """What each Doc adds to the counts, as (row, tag, count) rows."""
         rows, width = self.find_both(tokens.words), self.counts.shape[1]
@@ -88,10 +101,8 @@ class Lexicon:
             cells, counts = np.unique(cells[cells >= width], return_counts=True)
             yield np.c_[cells // width, cells % width, counts].astype(np.int32)
 
-    def counts_without(self, rows: np.ndarray, share: np.ndarray | None) -> np.ndarray:
+    def counts_without(self, rows: np.ndarray, share: np.ndarray) -> np.ndarray:
         """The tag counts of `rows`, less one document's share."""
-        if share is None:
-            return self.counts[rows]
         forms, inverse = np.unique(rows, return_inverse=True)
         counts, own = self.counts[forms], share[np.isin(share[:, 0], forms, kind="table")]
         counts[np.searchsorted(forms, own[:, 0]), own[:, 1]] -= own[:, 2]
@@ -105,7 +116,7 @@ class Lexicon:
         else:
             forms = list(set(map(lower_form, words)))
         rows = self.find(forms)
-        totals = self.counts[rows].sum(axis=1)
+        totals = self.counts[rows].sum(axis=1) + self.guessed[rows].sum(axis=1)
         wanting = np.flatnonzero((totals >= min_count) & (self.table_rows[rows] == 0)).tolist()
         chosen = sorted(wanting, key=lambda n: (-totals[n], forms[n]))[: max(limit - used, 0)]
         self.table_rows[rows[chosen]] = used + 1 + np.arange(len(chosen))
@@ -116,7 +127,7 @@ class Lexicon:
     def commonest(self, count: int) -> list[str]:
         """Up to `count` words, of those that are common."""
         words = self.words()
-        counts = self.counts[self.find(words)]
+        counts = with_guessed(self.counts[rows := self.find(words)], self.guessed[rows])
         order = np.argsort(-counts.sum(axis=1), kind="stable")
         return [words[n] for n in order[is_common(counts)[order]][:count]]
 
@@ -135,6 +146,7 @@ class Lexicon:
             "tags": counts.shape[1],
             "counts": np.stack([rows, tags, counts[rows, tags]], axis=1).astype(np.int32),
             "table_rows": self.table_rows[order],
+            "guessed": self.guessed[order] if self.guessed.any() else None,
             "fingerprints": sorted(self.shares),
             "shares": shares,
             "entries": self.entries,
@@ -148,6 +160,12 @@ class Lexicon:
         rows, tags, counts = data["counts"].T
         lexicon.counts[rows, tags] = counts
         lexicon.table_rows = data["table_rows"].copy()
+        guessed = data["guessed"]
+        lexicon.guessed = (
+            np.zeros_like(lexicon.counts, shape=(len(lexicon.counts), 2))
+            if guessed is None
+            else guessed.copy()
+        )
         lexicon.shares = dict(zip(data["fingerprints"], data["shares"], strict=True))
         lexicon.entries = data["entries"]
         return lexicon
@@ -159,6 +177,7 @@ class Lexicon:
         if len(self.rows) >= len(self.counts):
             room = len(self.rows) * 5 // 4 + 1 - len(self.counts)
             self.counts = np.pad(self.counts, ((0, room), (0, 0)))
+            self.guessed = np.pad(self.guessed, ((0, room), (0, 0)))
             self.table_rows = np.pad(self.table_rows, (0, room))
 
 
@@ -166,6 +185,11 @@ def _same_labels(share: np.ndarray, other: np.ndarray) -> bool:
     """Whether two shares have as many tokens of each tag inside names."""
     first, second = [np.bincount(each[:, 1], each[:, 2])[1:] for each in (share, other)]
     return np.array_equal(first, second)
+
+
+def with_guessed(counts: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    """(..., 2): how often each word was outside a name and in one, to a teacher too."""
+    return np.add.reduceat(counts, [0, 1], axis=-1) + guessed if counts.shape[-1] > 1 else guessed
 
 
 def is_common(counts: np.ndarray) -> np.ndarray:

@@ -2,12 +2,32 @@
 
 import numpy as np
 
-from ..decoding.spans import Spans, expand
-from ..decoding.tags import GUESSED, LINE, tag_of
+from ..decoding.constraints import tagged
+from ..decoding.neighbours import changes, following
+from ..decoding.spans import Spans
+from ..decoding.tags import GUESSED, LINE
 from ..nn.settings import N_LAYOUT_MARKS, Shape
 from .tokens import Tokens
 
 MARK_VALUE = 2.0  # Few inputs are marks, so they are loud.
+_BITS = np.arange(2**N_LAYOUT_MARKS)[:, None] >> np.arange(N_LAYOUT_MARKS) & 1
+_LAYOUT_VALUES = (MARK_VALUE * _BITS).astype(np.float32)
+
+
+def mark_codes(
+    tokens: Tokens,
+    gaps: np.ndarray,
+    words: list[str],
+    word_ids: np.ndarray,
+    terms: Spans,
+    shape: Shape,
+) -> np.ndarray:
+    """The layout's bits, and above them the tag of each token in a term."""
+    codes = np.zeros(len(tokens), dtype=np.int64)
+    if shape.terms:
+        _, token, tag = tagged(terms._replace(labels=terms.labels + 1))
+        codes[token] = tag << N_LAYOUT_MARKS
+    return codes | layout_codes(tokens, gaps, words, word_ids) if shape.layout else codes
 
 
 def layout_codes(
@@ -16,26 +36,20 @@ def layout_codes(
     """A bit for each of: a line break, a short line's end and a guessed boundary, before and
     after the token; a Doc with no sentences; and no lower or no upper case in its sentence or Doc.
     """
-    before = [tokens.newlines > 0, gaps == LINE, gaps == GUESSED]
-    bits = [*before, *(np.roll(bit, -1) for bit in before), tokens.unsplit[tokens.doc_of]]
-    cases = np.array([(word != word.upper(), word != word.lower()) for word in words])[word_ids]
-    for bounds in (tokens.sentence_starts, np.unique(tokens.doc_starts)):
-        present = np.logical_or.reduceat(cases, bounds[:-1])
-        bits += list(np.repeat(~present, np.diff(bounds), axis=0).T)
-    return np.einsum("b,bt->t", 1 << np.arange(N_LAYOUT_MARKS), np.array(bits))
-
-
-def term_codes(matches: Spans, tokens: int) -> np.ndarray:
-    """The tag of each token in a term, above the layout's bits."""
-    span, token = expand(matches.starts, matches.ends)
-    first, last = token == matches.starts[span], token + 1 == matches.ends[span]
-    codes = np.zeros(tokens, dtype=np.int64)
-    codes[token] = tag_of(matches.labels[span] + 1, first, last)
-    return codes << N_LAYOUT_MARKS
+    before = (tokens.newlines > 0) + 2 * (gaps == LINE) + 4 * (gaps == GUESSED)
+    codes = before + 8 * following(before) + 64 * tokens.unsplit[tokens.doc_of]
+    lacks = np.array([(word == word.upper()) + 2 * (word == word.lower()) for word in words])
+    for shift, bounds in ((7, tokens.sentence_starts), (9, tokens.doc_starts)):
+        starts = bounds[changes(bounds)]
+        lacking = np.bitwise_and.reduceat(lacks[word_ids], starts[:-1])
+        codes += (lacking << shift).repeat(starts[1:] - starts[:-1])
+    return codes
 
 
 def mark_values(codes: np.ndarray, shape: Shape) -> np.ndarray:
     """(codes, shape.marks)"""
-    bits = codes[:, None] >> np.arange(N_LAYOUT_MARKS * shape.layout) & 1
-    tags = codes[:, None] >> N_LAYOUT_MARKS == 1 + np.arange(shape.marks - bits.shape[1])
-    return MARK_VALUE * np.concatenate([bits, tags], axis=1, dtype=np.float32)
+    values = _LAYOUT_VALUES[:, : N_LAYOUT_MARKS * shape.layout].take(codes % len(_LAYOUT_VALUES), 0)
+    if not shape.terms:
+        return values
+    tags = codes[:, None] >> N_LAYOUT_MARKS == 1 + np.arange(shape.marks - values.shape[1])
+    return np.hstack([values, np.float32(MARK_VALUE) * tags])

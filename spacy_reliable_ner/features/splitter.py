@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from spacy.pipeline import Sentencizer
 
+from ..decoding.neighbours import changes, preceding
+
 _STOPS = frozenset(Sentencizer.default_punct_chars)
 _CLOSERS = frozenset(")]}\"'”’»）」』")
 _ABBREVIATION = re.compile(r"[A-Z][A-Za-z]|(?=[A-Z])(?i:[b-df-hj-np-tv-xz]+)")  # Av, Mrs, PVT
@@ -26,10 +28,10 @@ class Text(NamedTuple):
 
 def split(text: Text) -> np.ndarray:
     """Whether each token starts a sentence. docs/training.md lists the rules."""
-    same_doc = np.diff(text.doc_of, prepend=-1) == 0
-    attached = same_doc & (text.char_starts == np.roll(text.char_ends, 1))
-    flags = np.array([(w[0] in _STOPS and w[-1] in _STOPS, w in _CLOSERS) for w in text.words])
-    stop, closer = flags[text.word_ids].T
+    same_doc = ~changes(text.doc_of)
+    attached = same_doc & (text.char_starts == preceding(text.char_ends))
+    stop = np.array([w[0] in _STOPS and w[-1] in _STOPS for w in text.words])[text.word_ids]
+    closer = np.array([w in _CLOSERS for w in text.words])[text.word_ids]
     stop[_abbreviating(text, stop, same_doc, attached)] = False
     closer &= attached
     last_other = np.maximum.accumulate(np.where(closer, 0, np.arange(len(closer))))
@@ -43,7 +45,7 @@ def _abbreviating(
 ) -> list[int]:
     """The full stops that end no sentence."""
     words, word_ids, doc_of = text[:3]
-    if "." not in words:
+    if "." not in words or not stop[:-1].any():
         return []
     dots = np.flatnonzero(stop & same_doc & (word_ids == words.index(".")))
     tokenised = np.bincount(doc_of[dots], np.where(attached[dots], -1, 1)) > 0
@@ -76,7 +78,7 @@ def after_short_line(text: Text, *, lists: bool) -> np.ndarray:
     after = text.newlines > 1
     if not text.newlines.any():
         return after
-    firsts = np.flatnonzero((text.newlines > 0) | (np.diff(text.doc_of, prepend=-1) != 0))
+    firsts = np.flatnonzero((text.newlines > 0) | changes(text.doc_of))
     lasts = np.append(firsts[1:], len(after)) - 1
     docs, line_starts = text.doc_of[firsts], text.char_starts[firsts]
     longest = np.zeros(docs[-1] + 1, dtype=int)

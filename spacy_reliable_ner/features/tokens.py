@@ -6,16 +6,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress, pairwise
 from typing import TypeVar
 
 import numpy as np
 from spacy import attrs
-from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
+from ..decoding.neighbours import changes, preceding
 from ..decoding.tags import GUESSED, HARD, LINE, WITHIN
 from ..errors import InputError
 from .splitter import Text, after_short_line, split
+from .vectors import hash_words
 
 T = TypeVar("T", bound=Sized)
 
@@ -54,7 +56,7 @@ class Tokens:
     @cached_property
     def sentence_starts(self) -> np.ndarray:
         """(sentences + 1,)"""
-        return np.append(np.flatnonzero(self.given | self.guessed), len(self))
+        return np.concatenate([self.given | self.guessed, [True]]).nonzero()[0]
 
     @property
     def text(self) -> Text:
@@ -69,13 +71,15 @@ class Tokens:
         """What lies before each token, for the lattice. Unless `joining`, guesses are hard."""
         if not joining:
             return np.where(self.given | self.guessed, HARD, WITHIN)
-        lines = after_short_line(self.text, lists=True)
-        return np.select([self.given, lines, self.guessed], [HARD, LINE, GUESSED], WITHIN)
+        gaps = np.where(self.guessed, GUESSED, WITHIN)
+        gaps[after_short_line(self.text, lists=True)] = LINE
+        gaps[self.given] = HARD
+        return gaps
 
     @cached_property
     def lower_hashes(self) -> np.ndarray:
         """One a distinct word."""
-        return np.array([get_string_id(word.lower()) for word in self.words], dtype=np.uint64)
+        return hash_words(map(str.lower, self.words))
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -83,7 +87,7 @@ class Tokens:
         if self.match == "lower":
             return self.lower_hashes[self.word_ids]
         if self.attribute is None:
-            return np.array(list(map(get_string_id, self.words)), dtype=np.uint64)[self.word_ids]
+            return hash_words(self.words)[self.word_ids]
         if not self.has_keys:
             raise InputError(
                 f'reliable_ner has match = "{self.match}", but a Doc has no {self.match}s. Run a '
@@ -102,49 +106,51 @@ class Tokens:
     def fingerprints(self) -> np.ndarray:
         """One a Doc. Case, spacing and punctuation do not count, so that an augmented
         or retokenised copy is still the same document."""
-        digests = (
-            hashlib.blake2b(_NOT_LETTERS.sub("", text).casefold().encode(), digest_size=8).digest()
-            for text in self.texts
-        )
+        bare = [word if word.isalnum() else _NOT_LETTERS.sub("", word) for word in self.words]
+        letters = np.array(bare, dtype=object)[self.word_ids].tolist()
+        texts = ("".join(letters[start:end]) for start, end in pairwise(self.doc_starts.tolist()))
+        digests = (hashlib.blake2b(t.casefold().encode(), digest_size=8).digest() for t in texts)
         fingerprints = np.frombuffer(bytearray().join(digests), dtype="<u8")
         for doc, whole in self.parts_of.items():
             fingerprints[doc] = whole
         return fingerprints
 
-    def doc_id(self, doc: int) -> str:
-        given = self.given_ids[doc]
-        return f"{self.fingerprints[doc]:016x}" if given is None else str(given)
+    @cached_property
+    def doc_ids(self) -> list[str]:
+        ids = enumerate(self.given_ids)
+        return [f"{self.fingerprints[n]:016x}" if own is None else str(own) for n, own in ids]
 
 
 def flatten(docs: Sequence[Doc], match: str = "exact") -> Tokens:
     """Flatten one or more Docs. Those with no sentences get the built-in splitter's."""
     columns = [*_COLUMNS, _KEY_COLUMNS[match]] if match in _KEY_COLUMNS else _COLUMNS
     table = np.concatenate([doc.to_array(columns).reshape(-1, len(columns)) for doc in docs])
-    doc_offsets = np.cumsum([0, *map(len, docs)])
+    doc_offsets = np.array([0, *map(len, docs)]).cumsum()
     hashes, all_ids = np.unique(table[:, 0], return_inverse=True)
     spellings = _spell(docs, hashes.tolist(), all_ids)
     spaces, offsets, marks = table[:, 1:4].astype(np.int64).T
 
-    pieces = np.array([spellings, [word + " " for word in spellings]], dtype=object)
-    pieces = pieces[spaces, all_ids].tolist()
-    texts = ["".join(pieces[a:b]) for a, b in zip(doc_offsets, doc_offsets[1:], strict=False)]
+    pieces = np.array(spellings + [word + " " for word in spellings], dtype=object)
+    pieces, bounds = pieces[all_ids + len(spellings) * spaces].tolist(), doc_offsets.tolist()
+    texts = ["".join(pieces[start:end]) for start, end in pairwise(bounds)]
 
-    visible = np.array([bool(word.strip()) for word in spellings], dtype=bool)
-    positions = np.flatnonzero(visible[all_ids])
-    words = [word for word, keep in zip(spellings, visible.tolist(), strict=True) if keep]
-    word_ids = (np.cumsum(visible) - 1)[all_ids[positions]]
-    doc_starts = np.searchsorted(positions, doc_offsets)
-    doc_of = np.repeat(np.arange(len(docs)), np.diff(doc_starts))
+    visible = ~np.fromiter(map(str.isspace, spellings), bool, len(spellings))
+    (positions,) = visible[all_ids].nonzero()
+    words = list(compress(spellings, visible.tolist()))
+    word_ids = (visible.cumsum() - 1)[all_ids[positions]]
+    doc_starts = positions.searchsorted(doc_offsets)
+    doc_of = np.arange(len(docs)).repeat(doc_starts[1:] - doc_starts[:-1])
     char_starts = offsets[positions]
-    char_ends = char_starts + np.array(list(map(len, words)), dtype=np.int64)[word_ids]
+    char_ends = char_starts + np.fromiter(map(len, words), np.int64, len(words))[word_ids]
 
     def since_last_token(values: np.ndarray) -> np.ndarray:
-        return np.diff(np.cumsum(values)[positions], prepend=0)
+        totals = values.cumsum()[positions]
+        return totals - preceding(totals)
 
     unsplit = np.array([not doc.has_annotation("SENT_START") or len(doc) == 1 for doc in docs])
     newlines = np.zeros(len(spellings), dtype=np.int64)
-    newlines[~visible] = [spellings[i].count("\n") for i in np.flatnonzero(~visible)]
-    first = np.diff(doc_of, prepend=-1) != 0
+    newlines[~visible] = [word.count("\n") for word in compress(spellings, (~visible).tolist())]
+    first = changes(doc_of)
     given = first | (since_last_token(marks == 1) > 0) & ~unsplit[doc_of]
     # No entity may be predicted across whitespace that is blocked, or is an entity itself.
     walled = since_last_token(~visible[all_ids] & (table[:, 4] == IOB_BEGIN)) > 0
@@ -159,7 +165,7 @@ def flatten(docs: Sequence[Doc], match: str = "exact") -> Tokens:
         doc_starts=doc_starts,
         newlines=since_last_token(newlines[all_ids]) * ~first,
         given=given,
-        guessed=np.zeros_like(given),
+        guessed=np.zeros(len(given), dtype=bool),
         unsplit=unsplit,
         doc_offsets=doc_offsets,
         entity_columns=table[:, 4:6].copy(),

@@ -1,6 +1,7 @@
 """Looking words up in spaCy's vectors, and estimating how often each was seen."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +33,13 @@ class Counts(NamedTuple):
     values: np.ndarray
 
 
+def hash_words(words: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(get_string_id, words), dtype=np.uint64)
+
+
 def search(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each of `wanted` is among the sorted, non-empty `keys`, and whether it is there."""
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return places, keys[places] == wanted
 
 
@@ -76,9 +81,7 @@ class VectorTable:
         """Whether the order of the keys looks like one of falling frequency."""
         if self.floret or not common_words:
             return True
-        places, known = search(
-            self.keys, np.array(list(map(get_string_id, common_words)), "uint64")
-        )
+        places, known = search(self.keys, hash_words(common_words))
         return not known.any() or bool(np.median(self.ranks[places[known]]) < EARLY_RANK)
 
     def find(self, words: list[str]) -> Found:
@@ -89,14 +92,16 @@ class VectorTable:
         """
         true_counts, ranked = self.true_counts, self.ranked
         forms = words + [word.lower() for word in words] + [word.capitalize() for word in words]
-        hashes = np.array(list(map(get_string_id, forms)), dtype=np.uint64).reshape(3, -1)
+        hashes = hash_words(forms).reshape(3, -1)
         features = np.zeros((len(words), 5), dtype=np.float32)
         if self.floret:
             vectors = self.vectors.get_batch([word[:100] for word in words])
             keys, present = hashes[0], np.ones(len(words), dtype=bool)
             counts = np.full(len(words), UNRANKED_COUNT, dtype=np.float64)
         else:
-            places, known = search(self.keys, hashes)
+            order = hashes.argsort(axis=None)  # In order, the searches find the keys in the cache.
+            places, known = np.empty(hashes.shape, int), np.empty(hashes.shape, bool)
+            places.flat[order], known.flat[order] = search(self.keys, hashes.flat[order])
             ranks = np.where(
                 known, self.ranks[places] if ranked else ZIPF_TOP_COUNT / UNRANKED_COUNT, np.inf
             )

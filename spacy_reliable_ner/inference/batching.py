@@ -1,4 +1,4 @@
-"""From a batch's tokens and their evidence to the network's input."""
+"""From a batch's tokens and their evidence to the torch network's input."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,15 @@ import torch
 from torch import Tensor
 
 from ..decoding.spans import Spans
-from ..evidence.document import Support, beside_a_name, document_support, group_tokens
+from ..evidence.document import Support
 from ..evidence.store import EvidenceStore
+from ..evidence.support import NOTHING_HIDDEN, Hidden, find_support
 from ..features.chunks import make_chunks
-from ..features.marks import layout_codes, term_codes
+from ..features.marks import mark_codes
 from ..features.tokens import Tokens
-from ..features.windows import Windows, make_windows
+from ..features.windows import make_windows
 from ..features.words import WordFacts, WordResources
-from ..nn.inputs import Batch, Chunk, Mentions
+from ..nn.inputs import Batch, Chunk, Mentions, to_device
 from ..nn.tagger import Tagger
 
 
@@ -30,7 +31,6 @@ class View(NamedTuple):
 
 class Prepared(NamedTuple):
     batch: Batch
-    windows: Windows
     support: dict[str, Support]
     order: dict[str, np.ndarray]  # where each query's weights are among those of all chunks
 
@@ -42,43 +42,39 @@ def prepare(
     words: WordResources,
     store: EvidenceStore,
     tok2vec: Tensor | None,
+    hidden: Hidden = NOTHING_HIDDEN,
 ) -> Prepared:
     """tok2vec: a row for every token of the Docs, whitespace too."""
-    settings, shape, facts = network.settings, network.shape, view.facts
-    windows = make_windows(tokens.sentence_starts, settings.max_sentence_length)
-    codes = np.zeros(len(tokens), dtype=np.int64)
-    if shape.layout:
-        codes |= layout_codes(tokens, view.gaps, facts.words, view.word_ids)
-    if shape.terms:
-        codes |= term_codes(view.terms, len(tokens))
-    made = list(make_chunks(view.word_ids, codes, windows, shape, store.settings.token_budget))
+    shape, facts = network.shape, view.facts
+    windows = make_windows(tokens.sentence_starts, network.settings.max_sentence_length)
+    codes = mark_codes(tokens, view.gaps, facts.words, view.word_ids, view.terms, shape)
+    made = list(make_chunks(view.word_ids, codes, windows, shape, store.token_budget))
     chunks = [chunk for chunk, _ in made]
 
     support, order, states = {}, {}, None
     if network.attends:
-        wanted = words.need_evidence(facts.words, facts.counts[:, 0])
-        groups = group_tokens(tokens, windows, wanted[view.word_ids])
-        if settings.document_mentions:
-            names = wanted & [word[0].isupper() for word in facts.words]
-            in_full = beside_a_name(names[view.word_ids], tokens.sentence_starts)
-            support["document"] = queries = document_support(
-                groups, settings.document_mentions, in_full[groups.mention_tokens]
+        wanted, capitalised = words.kinds(facts)[view.word_ids].T
+        support = find_support(tokens, windows, store, wanted, capitalised, hidden)
+    if "document" in support:
+        chunks, order["document"] = _attach(chunks, "document", support["document"])
+    if (queries := support.get("corpus")) is not None:
+        if view.no_corpus is not None:
+            support["corpus"] = queries = queries.take(
+                ~view.no_corpus[view.word_ids[queries.tokens]]
             )
-            chunks, order["document"] = _attach(chunks, "document", queries)
-        if settings.corpus_mentions:
-            rows = store.find(tokens, groups)
-            found = rows[:, 0] >= 0
-            if view.no_corpus is not None:
-                found &= ~view.no_corpus[view.word_ids[groups.tokens]]
-            support["corpus"] = queries = Support(groups.tokens[found], rows[found])
-            used = np.unique(queries.rows[queries.rows >= 0])
-            local = np.where(queries.rows >= 0, np.searchsorted(used, queries.rows), -1)
-            chunks, order["corpus"] = _attach(chunks, "corpus", queries._replace(rows=local))
-            states = torch.from_numpy(store.states(used))
-    if tok2vec is not None:
-        tok2vec = tok2vec.index_select(0, torch.as_tensor(tokens.positions, device=tok2vec.device))
+        used = np.unique(queries.rows[queries.rows >= 0])
+        local = np.where(queries.rows >= 0, np.searchsorted(used, queries.rows), -1)
+        chunks, order["corpus"] = _attach(chunks, "corpus", queries._replace(rows=local))
+        states = torch.from_numpy(store.states(used))
     features = (words.features(facts.of(ids)) for _, ids in made)
-    return Prepared(Batch(chunks, features, states, tok2vec), windows, support, order)
+    return Prepared(Batch(chunks, features, states, visible(tok2vec, tokens)), support, order)
+
+
+def visible(tok2vec: Tensor | None, tokens: Tokens) -> Tensor | None:
+    """Without the rows of whitespace tokens."""
+    if tok2vec is None:
+        return None
+    return tok2vec.index_select(0, to_device(tokens.positions, tok2vec.device))
 
 
 def _attach(chunks: list[Chunk], level: str, support: Support) -> tuple[list[Chunk], np.ndarray]:

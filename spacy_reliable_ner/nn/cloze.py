@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy
 
 from ..decoding.tags import OUTSIDE, label_of
 from .functions import tanh
-from .inputs import CAPITAL_FIRST, HAS_DIGIT, Chunk, Words
+from .inputs import CAPITAL_FIRST, HAS_DIGIT, Chunk, Words, to_device
 
 COMMON_WORDS, SHAPES = 500, 4
 HIDDEN_WIDTH = 64
@@ -34,8 +34,7 @@ class Cloze(nn.Module):
         """
         known, named = np.flatnonzero(tags >= OUTSIDE), np.flatnonzero(tags > OUTSIDE)
         rows, name_rows, labels = (
-            torch.as_tensor(array, device=contexts.device)
-            for array in (known, named, label_of(tags[named]))
+            to_device(array, contexts.device) for array in (known, named, label_of(tags[named]))
         )
         contexts = contexts.float()
         word_scores = self.word(tanh(self.hidden(contexts.index_select(0, rows))))

@@ -4,7 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..decoding.neighbours import following
 from ..decoding.tags import WITHIN, may_end, may_start
+from .inputs import to_device
 
 
 class CRF(nn.Module):
@@ -18,12 +20,21 @@ class CRF(nn.Module):
 
     def forward(self, scores: Tensor, gaps: np.ndarray) -> tuple[Tensor, Tensor]:
         """The lattice's scores, (..., tokens, tags), and its moves, (gaps, from, to)."""
+        edges, moves = self.tables()
+        return scores + edges[to_device(edge_kinds(gaps), scores.device)], moves
+
+    def tables(self) -> tuple[Tensor, Tensor]:
+        """What each of `edge_kinds` adds to a token's scores, and the moves."""
         tags = np.arange(len(self.edges))
-        edged, first, last = (
-            torch.as_tensor(array, device=scores.device)
-            for array in (gaps != WITHIN, may_start(tags), may_end(tags))
-        )
-        scores = scores + edged[:, None] * (self.edges[:, 0] * first)
-        scores = scores + edged.roll(-1)[:, None] * (self.edges[:, 1] * last)
+        first, last = to_device(np.stack([may_start(tags), may_end(tags)]), self.edges.device)
+        opening, closing = self.edges[:, 0] * first, self.edges[:, 1] * last
         joins = self.transitions * ~first
-        return scores, torch.stack([self.transitions, joins, joins, torch.zeros_like(joins)])
+        return (
+            torch.stack([torch.zeros_like(opening), opening, closing, opening + closing]),
+            torch.stack([self.transitions, joins, joins, torch.zeros_like(joins)]),
+        )
+
+
+def edge_kinds(gaps: np.ndarray) -> np.ndarray:
+    """For each token, 1 if there is a gap before it, plus 2 if there is one after it."""
+    return (edged := gaps != WITHIN) + 2 * following(edged, True)

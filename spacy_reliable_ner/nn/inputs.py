@@ -1,8 +1,9 @@
 """What the network reads and returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -93,7 +94,18 @@ class Output(NamedTuple):
 def move(value: T, device: torch.device) -> T:
     """Put every tensor inside `value` on `device`."""
     if isinstance(value, Tensor):
-        return value.to(device)  # type: ignore[return-value]
+        return value.to(device, non_blocking=device.type == "cuda")  # type: ignore[return-value]
     if isinstance(value, tuple) and device.type != "cpu":
         return type(value)(*(move(item, device) for item in value))
     return value
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    return move(torch.from_numpy(array), device)
+
+
+def to_host(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+    """In one transfer, since the host waits for the device at each."""
+    joined = torch.cat([tensor.flatten() for tensor in tensors]).cpu()
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    return [part.view(tensor.shape).numpy() for part, tensor in zip(parts, tensors, strict=True)]

@@ -1,17 +1,18 @@
 """A BiLSTM over packed windows.
 
-`nn.LSTM` cannot take an input projection that was computed once for each distinct
-word, and on a CPU it trains slowly on packed input. This one steps both directions
-together, and has its gradient written out.
+torch's own LSTM is cuDNN's on a GPU. On a CPU it is slow on packed input, and cannot take an input
+projection that was computed once for each distinct word, so compiled loops do the work there.
 """
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .functions import tanh, uniform
+from .functions import uniform
 from .inputs import Layout
+from .matrices import kernels, packed, widened
 
 
 class BiLSTM(nn.Module):
@@ -29,17 +30,33 @@ class BiLSTM(nn.Module):
 
         inputs: (any, input width). rows: (2, elements). Returns (2, elements, width).
         """
-        # Doubling the candidate's input lets one sigmoid serve all four gates.
-        doubling = torch.ones_like(self.bias[0])
-        doubling[2 * self.width : 3 * self.width] = 2
-        projected = torch.addmm(
-            (self.bias * doubling).flatten(), inputs, (self.input_weight * doubling).flatten(1)
-        )
-        table = projected.float().view(-1, 4 * self.width)
-        rows = 2 * rows + torch.arange(2, device=rows.device)[:, None]
-        # The recurrence works in place, so autocast leaves it in float32.
-        weight = self.recurrent_weight * doubling
-        return _Recurrence.apply(table, weight, rows, layout, torch.is_grad_enabled())
+        if inputs.device.type != "cpu":
+            return self.by_torch(inputs, rows, layout)
+        weight, bias = (widened(each, self.width) for each in (self.input_weight, self.bias))
+        recurrent = widened(widened(self.recurrent_weight, self.width), self.width, dim=1)
+        table = torch.addmm(bias.flatten(), inputs, weight.flatten(1)).float()
+        rows = 2 * rows + torch.arange(2)[:, None]
+        states = _Recurrence.apply(table.view(-1, bias.shape[1]), recurrent, rows, layout)
+        return states[..., : self.width]
+
+    def by_torch(self, inputs: Tensor, rows: Tensor, layout: Layout) -> Tensor:
+        """The same on any device, in one call for each direction."""
+        sizes = torch.from_numpy(np.diff(layout.offsets))  # torch wants them on the host.
+        start, states = self.bias.new_zeros(1, layout.offsets[1], self.width), []
+        for direction, bias in enumerate(self.bias):
+            parts = [self.input_weight[:, direction].T, self.recurrent_weight[direction].T]
+            parts += [bias, torch.zeros_like(bias)]
+            # cuDNN takes the weights as they are only if they lie end to end.
+            flat = torch.cat([part.flatten() for part in parts]).split([p.numel() for p in parts])
+            weights = [run.view(part.shape) for run, part in zip(flat, parts, strict=True)]
+            data = inputs.index_select(0, rows[direction]).float()
+            with torch.autocast("cuda", enabled=False):
+                training = torch.is_grad_enabled()
+                result = torch.lstm(
+                    data, sizes, (start, start), weights, True, 1, 0.0, training, False
+                )
+            states.append(result[0])
+        return torch.stack(states)
 
 
 def unpack(states: Tensor, layout: Layout) -> Tensor:
@@ -48,73 +65,36 @@ def unpack(states: Tensor, layout: Layout) -> Tensor:
     return rows.view(len(layout.home), -1)
 
 
-def shift(packed: Tensor, layout: Layout) -> Tensor:
+def shift(states: Tensor, layout: Layout) -> Tensor:
     """What each direction read one step earlier, with zeros at a window's edge."""
-    count, width = packed.shape[1:]
-    padded = torch.cat([packed, packed.new_zeros(2, 1, width)], dim=1)
+    count, width = states.shape[1:]
+    padded = torch.cat([states, states.new_zeros(2, 1, width)], dim=1)
     rows = torch.cat([layout.previous, layout.previous + count + 1])
     return padded.flatten(0, 1).index_select(0, rows).view(2, count, width)
 
 
 class _Recurrence(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, table: Tensor, weight: Tensor, rows: Tensor, layout: Layout, keep: bool
-    ) -> Tensor:
-        width = weight.shape[1]
-        states = table.new_empty(2, rows.shape[1], width)
-        state = cell = table.new_zeros(2, layout.offsets[1], width)
-        all_gates, cells = [], []
-        for start, end in zip(layout.offsets, layout.offsets[1:], strict=False):
-            size = end - start
-            gates = table.index_select(0, rows[:, start:end].flatten()).view(2, size, -1)
-            if start:
-                gates.baddbmm_(state[:, :size], weight)
-            admit, forget, candidate, emit = gates.sigmoid_().chunk(4, dim=2)
-            cell = (forget * cell[:, :size]).addcmul_(admit, candidate, value=2).sub_(admit)
-            state = tanh(cell).mul_(emit)
-            states[:, start:end] = state
-            if keep:
-                all_gates.append(gates)
-                cells.append(cell)
-        if keep:
-            ctx.save_for_backward(
-                weight, rows, states, torch.cat(all_gates, dim=1), torch.cat(cells, dim=1)
-            )
-            ctx.layout, ctx.table_shape = layout, table.shape
+    def forward(ctx: Any, table: Tensor, weight: Tensor, rows: Tensor, layout: Layout) -> Tensor:
+        width, offsets = weight.shape[1], np.array(layout.offsets)
+        kept = table.new_empty(2, rows.shape[1], 6 * width)
+        for own_rows, matrix, own in zip(
+            rows.numpy(), packed(weight, exact=True), kept.numpy(), strict=True
+        ):
+            kernels().learn_forward(table.detach().numpy(), own_rows, offsets, matrix, own)
+        states = kept[..., :width].contiguous()
+        ctx.save_for_backward(weight, rows, states, kept)
+        ctx.layout, ctx.table_shape = layout, table.shape
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
-        weight, rows, states, gates, cells = ctx.saved_tensors
-        offsets = ctx.layout.offsets
-        admit, forget, candidate, emit = gates.chunk(4, dim=2)
-        squashed = tanh(cells)
-        state_to_cell = emit * (1 - squashed * squashed)
-        # Each gate's derivative up to the factor that the loop supplies:
-        # the cell's gradient for the first three, and the state's for the last.
-        d_gates = torch.addcmul(gates, gates, gates, value=-1)
-        by_gate = d_gates.unflatten(2, (4, -1))
-        by_gate[:, :, 0] *= 2 * candidate - 1
-        by_gate[:, :, 1] *= shift(cells, ctx.layout)
-        by_gate[:, :, 2] *= 2 * admit
-        by_gate[:, :, 3] *= squashed
-        transposed = weight.transpose(1, 2).contiguous()
-        carried = None
-        for start, end in zip(offsets[-2::-1], offsets[:0:-1], strict=True):
-            d_state = d_states[:, start:end].clone()
-            if carried is not None:
-                d_state[:, : carried[0].shape[1]].add_(carried[0])
-            d_cell = d_state * state_to_cell[:, start:end]
-            if carried is not None:
-                d_cell[:, : carried[1].shape[1]].add_(carried[1])
-            by_gate[:, start:end, :3].mul_(d_cell[:, :, None])
-            by_gate[:, start:end, 3].mul_(d_state)
-            carried = (
-                torch.bmm(d_gates[:, start:end], transposed),
-                d_cell.mul_(forget[:, start:end]),
-            )
-        d_weight = torch.bmm(shift(states, ctx.layout).transpose(1, 2), d_gates)
-        d_table = d_gates.new_zeros(ctx.table_shape)
-        d_table.index_add_(0, rows.flatten(), d_gates.flatten(0, 1))
-        return d_table, d_weight, None, None, None
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        weight, rows, states, kept = ctx.saved_tensors
+        offsets, before = np.array(ctx.layout.offsets), shift(states, ctx.layout)
+        d_table, d_weight = kept.new_zeros(ctx.table_shape), torch.empty_like(weight)
+        for n, matrix in enumerate(packed(weight.transpose(1, 2), exact=True)):
+            arriving = d_states[n].contiguous().numpy()
+            d_gates = kernels().learn_backward(kept[n].numpy(), offsets, matrix, arriving)
+            d_weight[n] = before[n].T @ torch.from_numpy(d_gates)
+            d_table.index_add_(0, rows[n], torch.from_numpy(d_gates))
+        return d_table, d_weight, None, None

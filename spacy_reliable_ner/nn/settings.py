@@ -42,6 +42,7 @@ class NetworkSettings(Settings):
     cloze_weight: Weight
     document_mentions: Count
     corpus_mentions: Count
+    corpus_vote: Weight
     skip_common_words: Switch
     evidence_width: Count
     upper_width: Count
@@ -57,7 +58,11 @@ class NetworkSettings(Settings):
 
     @property
     def attends(self) -> bool:
-        return bool(self.document_mentions or self.corpus_mentions)
+        return bool(self.document_mentions) or self.attends_to_corpus
+
+    @property
+    def attends_to_corpus(self) -> bool:
+        return bool(self.corpus_mentions and not self.corpus_vote)
 
 
 class Shape(NamedTuple):

@@ -39,12 +39,23 @@ class Tagger(nn.Module):
         return self.output.weight.device
 
     @property
+    def mixes_precision(self) -> bool:
+        return self.settings.mixed_precision and self.device.type in MIXED_PRECISION_DEVICES
+
+    @property
     def attends(self) -> bool:
         return self.second_phase and self.settings.attends
 
     @property
     def reads_corpus(self) -> bool:
-        return self.second_phase and self.settings.corpus_mentions > 0
+        ready = self.second_phase or not self.settings.attends_to_corpus
+        return ready and self.settings.corpus_mentions > 0
+
+    @property
+    def stored_width(self) -> int:
+        """A voter is stored as its tag probabilities, and any other mention as its state."""
+        votes = self.upper is None or self.settings.corpus_vote
+        return self.output.out_features if votes else self.upper.width  # type: ignore[union-attr]
 
     def forward(self, batch: Batch, *, dropout: float | None = None, trace: bool = False) -> Output:
         """`dropout` is None unless training."""
@@ -52,11 +63,13 @@ class Tagger(nn.Module):
             return self._score(batch, dropout or 0.0, dropout is not None, trace)
 
     def describe(self, chunk: Chunk, words: Words) -> Tensor:
-        """The states that the corpus index stores, (own tokens, state width)."""
-        assert self.upper is not None
+        """The states that the corpus index stores, (own tokens, `stored_width`)."""
         with self._precision():
             hidden = self.encoder(move(chunk, self.device), move(words, self.device)).hidden
-            return self.upper.describe(hidden, self._probabilities(self.output(hidden)))
+            probabilities = self._probabilities(self.output(hidden))
+            if self.upper is None or self.settings.corpus_vote:
+                return probabilities
+            return self.upper.describe(hidden, probabilities)
 
     def with_labels(self, labels: int) -> "Tagger":
         """A copy with room for more labels, which scores exactly as this one does."""
@@ -115,7 +128,7 @@ class Tagger(nn.Module):
         return scores.softmax(dim=2).transpose(1, 2).flatten(1)
 
     def _precision(self) -> AbstractContextManager:
-        if not (self.settings.mixed_precision and self.device.type in MIXED_PRECISION_DEVICES):
+        if not self.mixes_precision:
             return nullcontext()
         # bfloat16 has float32's range, so gradients need no scaling.
         return torch.autocast(self.device.type, dtype=torch.bfloat16)

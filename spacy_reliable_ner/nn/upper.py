@@ -24,7 +24,7 @@ class UpperLayers(nn.Module):
         if settings.evidence_width:
             self.narrow = nn.Linear(hidden, width)
             self.tag_weight = nn.Parameter(torch.randn(tags, width) * 0.5)
-        levels = {"document": settings.document_mentions, "corpus": settings.corpus_mentions}
+        levels = {"document": settings.document_mentions, "corpus": settings.attends_to_corpus}
         self.attentions = nn.ModuleDict(
             {level: GatedAttention(width=width) for level, count in levels.items() if count}
         )

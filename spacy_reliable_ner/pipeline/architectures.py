@@ -3,14 +3,24 @@
 The PyTorch network is not a layer of it, since a trainer and each predictor have their own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
+import torch
 from spacy import registry
 from spacy.language import Language
 from spacy.tokens import Doc
-from thinc.api import Model, get_torch_default_device, set_dropout_rate, torch2xp, xp2torch
+from thinc.api import (
+    Model,
+    get_current_ops,
+    get_torch_default_device,
+    set_current_ops,
+    set_dropout_rate,
+    torch2xp,
+    xp2torch,
+)
 from torch import Tensor
 
 from ..errors import InputError
@@ -51,6 +61,7 @@ def build_tagger(
     miss_cost: float = 1.0,
     max_sentence_length: int = 80,
     mixed_precision: bool = False,
+    corpus_vote: float = 0.0,
 ) -> Model:
     """docs/settings.md describes the arguments."""
     attrs = {"settings": NetworkSettings(**locals())}
@@ -62,6 +73,19 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Any, Callab
     if model.layers:
         return model.layers[0](docs, is_train)
     return [model.ops.alloc2f(len(doc), 0) for doc in docs], lambda _: []
+
+
+@contextmanager
+def own_device(model: Model, device: torch.device) -> Iterator[None]:
+    """A thread starts with thinc's CPU ops and the first GPU, whatever the program chose. thinc
+    would then hand CuPy host memory."""
+    earlier = get_current_ops()
+    set_current_ops(model.ops)
+    try:
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            yield
+    finally:
+        set_current_ops(earlier)
 
 
 def listens(model: Model) -> bool:

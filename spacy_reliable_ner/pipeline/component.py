@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ from ..training.initialize import first_predictor, first_state, read_corpus_once
 from ..training.reports import warn_if_nothing_to_learn
 from ..training.settings import TrainingState
 from . import saving
-from .architectures import initialize_tok2vec, predict_tok2vec
+from .architectures import initialize_tok2vec, own_device, predict_tok2vec
 from .collections import OpenBlocks
 from .learning import Learner
 from .migrations import MIGRATIONS
@@ -127,15 +128,26 @@ class ReliableNER(TrainablePipe):
                 yield from docs
 
     def batches(self, docs: Iterable[Doc], limit: int | None = None) -> Iterator[list[Doc]]:
-        return by_token_budget(docs, self._settings.evidence.token_budget, limit)
+        store = self._learner and self._learner.store
+        return by_token_budget(docs, (store or self._settings.evidence).token_budget, limit)
 
     def run(self, docs: list[Doc], *, trace: bool = False) -> Scored | None:
         """The network's view of one of `batches`, or None if that is all whitespace."""
-        predictor = self._blocks.applied_to(self._trained())
-        if not len(tokens := predictor.read(docs)):
-            return None
-        rows = predict_tok2vec(self.model, docs)
-        return predictor.score(tokens, rows, presets=self.spans_key is None, trace=trace)
+        score = self.scorer_of(docs)
+        return score and score(trace=trace)
+
+    def scorer_of(self, docs: list[Doc]) -> Callable[..., Scored] | None:
+        """`Predictor.score` for these Docs, which are read once however often it is called."""
+        with self._on_device():
+            predictor = self._blocks.applied_to(self._trained())
+            if not len(tokens := predictor.read(docs)):
+                return None
+            rows = predict_tok2vec(self.model, docs)
+        score = partial(predictor.score, tokens, rows, presets=self.spans_key is None)
+        return self._on_device()(score)
+
+    def _on_device(self) -> Any:
+        return own_device(self.model, self._initialized().store.network.device)
 
     def predict(self, docs: Iterable[Doc]) -> Predictions | None:
         if not (docs := list(docs)):
@@ -179,7 +191,8 @@ class ReliableNER(TrainablePipe):
         """The frequencies, mean gate values and term of each token that is not whitespace."""
         if (scored := self.run([doc], trace=True)) is None:
             return []
-        tokens, facts, terms = scored.tokens, scored.view.facts, scored.view.terms
+        tokens, terms = scored.tokens, scored.terms
+        facts = self.predictor.words.look_up(tokens.words)
         columns = {name: values.float().tolist() for name, values in scored.gates.items()}
         rows: list[dict[str, Any]] = [
             {
@@ -208,20 +221,23 @@ class ReliableNER(TrainablePipe):
             message = f"'{self.name}' has model.corpus_mentions = 0, so a collection has no effect."
             warnings.warn(message, stacklevel=2)
             return empty_index(store.scheme)
-        parts = [] if base is None else [store.encoded(base)]
-        index = store.build(map(predictor.read, self.batches(_only_docs(docs))))
-        return combine([store.encoded(index), *parts])
+        with self._on_device():
+            parts = [] if base is None else [store.encoded(base)]
+            index = store.build(map(predictor.read, self.batches(_only_docs(docs))))
+            return combine([store.encoded(index), *parts])
 
     @contextmanager
     def use_corpus(self, docs: Iterable[Doc] | CorpusIndex) -> Iterator[CorpusIndex]:
         """Within the block, draw corpus evidence from `docs` as well as the stored index."""
         predictor = self._trained()
         if isinstance(docs, CorpusIndex) and predictor.network.settings.corpus_mentions:
-            index = predictor.store.encoded(docs)
+            with self._on_device():
+                index = predictor.store.encoded(docs)
         else:
             index = self.build_index(() if isinstance(docs, CorpusIndex) else docs)
         with self._blocks.opened(index):
-            self._blocks.applied_to(predictor)  # now, so that forked workers do not each do it
+            with self._on_device():
+                self._blocks.applied_to(predictor)  # now, so that forked workers do not each do it
             yield index
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
@@ -251,9 +267,10 @@ class ReliableNER(TrainablePipe):
         labels: Sequence[str] | None = None,
         counts: str | None = None,
         terms: str | None = None,
+        text: Callable[[Language], Iterable[Doc]] | None = None,
     ) -> None:
-        """Start afresh. `counts` is a file of the word counts of the vectors' corpus, and
-        `terms` a term list."""
+        """Start afresh. `counts` is a file of the word counts of the vectors' corpus, `terms` a
+        term list, and `text` gives unlabelled Docs for the corpus index."""
         validate_get_examples(get_examples, "ReliableNER.initialize")
         examples, settings = iter(get_examples()), self._settings
         sample = list(islice(examples, 10))
@@ -270,6 +287,7 @@ class ReliableNER(TrainablePipe):
             nlp=nlp,
             counts=counts,
             terms=terms,
+            text=() if text is None else _only_docs(text(nlp or Language(self.vocab))),
         )
         self._start(predictor, first_state(corpus, predictor.words.terms, settings.training, nlp))
 
@@ -283,7 +301,8 @@ class ReliableNER(TrainablePipe):
     ) -> dict[str, float]:
         examples, losses = list(examples), {} if losses is None else losses
         validate_examples(examples, "ReliableNER.update")
-        self._initialized().update(examples, drop, self.spans_key, losses, self.name)
+        with self._on_device():
+            self._initialized().update(examples, drop, self.spans_key, losses, self.name)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
@@ -299,14 +318,16 @@ class ReliableNER(TrainablePipe):
         """Train on what the model predicted when `nlp.resume_training` was called."""
         examples, losses = list(examples), {} if losses is None else losses
         validate_examples(examples, "ReliableNER.rehearse")
-        loss = self._initialized().rehearse([example.predicted for example in examples], drop)
+        with self._on_device():
+            loss = self._initialized().rehearse([each.predicted for each in examples], drop)
         losses[self.name] = losses.get(self.name, 0.0) + loss
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
-        self._initialized().step(sgd)
+        with self._on_device():
+            self._initialized().step(sgd)
 
     @property
     def _rehearsal_model(self) -> Model | None:
@@ -344,7 +365,10 @@ class ReliableNER(TrainablePipe):
         data: dict[str, Any] = {"labels": self.label_data, "settings": changes, "predictor": None}
         if self._learner is not None:
             vectors, layers = self.vocab.vectors, self.model.layers
-            data["predictor"] = saving.dump_predictor(self.predictor, vectors, self.save_sentences)
+            with self._on_device():
+                data["predictor"] = saving.dump_predictor(
+                    self.predictor, vectors, self.save_sentences
+                )
             data["training"] = vars(self._learner.state)
             data["tok2vec"] = layers[0].to_bytes() if layers else None
         return data
@@ -387,7 +411,7 @@ class ReliableNER(TrainablePipe):
             warnings.warn(
                 f"The component '{self.name}' has not been trained, so its entities are random. "
                 "Train it with `spacy train` or nlp.update.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return self.predictor
 

@@ -90,8 +90,12 @@ def _store(doc: Doc, text: str, component: str, rows: list[tuple], pairs: Collec
 
 
 def _checksums(text: str, start: int, end: int, before: int, after: int) -> list[int]:
-    parts = text[start:end], text[max(start - before, 0) : start], text[end : end + after]
-    return [zlib.crc32(part.encode()) for part in parts]
+    own, left, right = (
+        text[start:end],
+        text[max(start - before, 0) : start],
+        text[end : end + after],
+    )
+    return [zlib.crc32(own.encode()), zlib.crc32(left.encode()), zlib.crc32(right.encode())]
 
 
 def _data(doc: Doc) -> dict[Any, Any]:

@@ -11,6 +11,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..errors import InputError
+from ..evidence.store import EvidenceStore
 from ..inference.predictor import Predictor
 from ..training.pieces import PIECE_TOKENS, Whole, is_long
 from ..training.settings import TrainerSettings, TrainingState
@@ -34,6 +35,11 @@ class Learner:
             self._predictor, self._published = trainer.publish(), trainer.changes
             trainer.monitor.report_new()
         return self._predictor
+
+    @property
+    def store(self) -> EvidenceStore:
+        """For its settings and device alone, which need no new predictor."""
+        return self._predictor.store
 
     @property
     def labels(self) -> tuple[str, ...]:

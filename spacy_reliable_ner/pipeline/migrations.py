@@ -28,7 +28,6 @@ def separate_predictor_from_training(data: dict[str, Any]) -> dict[str, Any]:
         "vectors",
         "vectors_ranked",
         "true_counts",
-        "lexicon",
         "topics",
         "index",
     )
@@ -36,6 +35,7 @@ def separate_predictor_from_training(data: dict[str, Any]) -> dict[str, Any]:
         **kept,
         "predictor": {
             "network": network,
+            "lexicon": {**data["lexicon"], "guessed": None},
             "terms": None,
             "thresholds": None,
             **{part: data[part] for part in parts},

@@ -30,6 +30,7 @@ def _corpus(path: str) -> dict[str, Any]:
 
 
 _SENTENCE_LEVEL = {"model.document_mentions": 0, "model.corpus_mentions": 0}
+_VOTING = {"model.corpus_mentions": 8, "model.corpus_vote": 4.0}
 # The papers have none of this project's additions.
 _PAPERS = {
     "model.word_width": 100,
@@ -57,7 +58,7 @@ _PAPERS = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": _VOTING,
     "fast": {
         **_SENTENCE_LEVEL,
         "model.word_width": 64,
@@ -145,6 +146,7 @@ def make_config(
     vectors: str | None = None,
     words: int | None = None,
     terms: str | None = None,
+    text: str | None = None,
     nested: bool = False,
 ) -> Config:
     """A complete config, which needs only the paths of the corpora.
@@ -182,7 +184,7 @@ def make_config(
         "training": {
             "dropout": 0.35,
             "patience": 2400,
-            "max_steps": 10000,
+            "max_steps": _REFERENCE_STEPS,
             "eval_frequency": 400,
             "batcher": {
                 "@batchers": "spacy_reliable_ner.batch_by_pieces.v1",
@@ -204,6 +206,11 @@ def make_config(
     apply_settings(config, PRESETS[preset])
     if words is not None:
         _fit_schedule(config["training"], words)
+    if text is not None:
+        reader = {"@readers": "spacy_reliable_ner.Text.v1", "path": "${paths.text}"}
+        indexed = {"paths.text": text, "initialize.components.reliable_ner.text": reader}
+        voting = _VOTING if PRESETS[preset].get("model.corpus_mentions") == 0 else {}
+        apply_settings(config, indexed | voting)
     if nested:
         shown = {f"training.score_weights.spans_{NESTED_KEY}_{score}": 0.0 for score in "pr"}
         apply_settings(config, {"spans_key": NESTED_KEY, **shown})

@@ -76,7 +76,7 @@ def restore_predictor(
     index, topics = index_from_dict(data["index"]), Topics(**data["topics"])
     store = EvidenceStore(index, topics, index_settings, network, words)
     check_scheme(index, store.scheme)
-    thresholds = data.get("thresholds") and Thresholds(**data["thresholds"])
+    thresholds = data["thresholds"] and Thresholds(**data["thresholds"])
     return Predictor(network, tuple(labels), words, store, data["temperature"], thresholds)
 
 

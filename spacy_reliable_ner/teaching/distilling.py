@@ -21,11 +21,10 @@ from ..training.gold import ANNOTATED_LABELS
 from . import student
 from .guesses import best_spans
 from .inputs import Setup
-from .sampling import count_words, sample
+from .sampling import MAX_WORDS, count_words, sample
 from .stages import Appointment, digest, digest_content, label_once, say
 from .teachers import appoint
 
-MAX_WORDS = 500_000
 HELD_OUT_WORDS = 20_000
 
 

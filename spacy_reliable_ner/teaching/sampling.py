@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
-PASSAGE_CHARACTERS = 10_000
+MAX_WORDS, PASSAGE_CHARACTERS = 500_000, 10_000
 _BREAKS = ("\n\n", "\r\n\r\n", "\n", ". ", "。", " ")
 
 

@@ -11,7 +11,7 @@ from ..features.lexicon import is_common
 from ..features.terms import UNLABELLED
 from ..features.tokens import Tokens
 from ..features.vectors import Found
-from ..features.words import WordResources
+from ..features.words import WordFacts, WordResources
 from ..inference.batching import View
 from .settings import TrainerSettings
 
@@ -64,32 +64,32 @@ def disguise(
     docs, spellings = np.divmod(pairs, size)
     bounds = np.searchsorted(docs, np.arange(len(shares) + 1))
 
-    def count(words: list[str]) -> np.ndarray:
-        rows = np.split(lexicon.find_both(words), bounds[1:-1])
-        return np.concatenate(list(map(lexicon.counts_without, rows, shares)))
+    def look_up(words: list[str]) -> WordFacts:
+        facts = resources.look_up(words)
+        for doc, share in enumerate(shares):
+            if share is not None:
+                own = slice(*bounds[doc : doc + 2])
+                facts.counts[own] = lexicon.counts_without(facts.rows[own], share)
+        return facts
 
     words = [tokens.words[n] for n in spellings.tolist()]
-    counts = count(words)
+    facts = look_up(words)
     name_like = np.array([word[0].isalpha() and not word[0].islower() for word in words])
-    rate = (
-        settings.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE) * ~is_common(counts[:, 0])
-    )
-    rate /= 1 + counts[:, 0].sum(axis=1) / HALF_RATE_COUNT
+    met = facts.met[:, 0]
+    rate = settings.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE) * ~is_common(met)
+    rate /= 1 + met.sum(axis=1) / HALF_RATE_COUNT
     draws = np.random.random(len(words))
     disguised, lost = draws < rate, draws < rate * VECTOR_DROPOUT
 
     if len(recased := np.flatnonzero(np.random.random(len(shares)) < settings.case_augmentation)):
         for doc in recased:
-            recase, own = (
-                CASINGS[np.random.choice(3, p=CASING_SHARES)],
-                slice(*bounds[doc : doc + 2]),
-            )
-            words[own] = map(recase, words[own])
-        counts = count(words)
-    counts[disguised] = 0
-    facts = resources.look_up(words)
+            recase = CASINGS[np.random.choice(3, p=CASING_SHARES)]
+            words[bounds[doc] : bounds[doc + 1]] = map(recase, words[bounds[doc] : bounds[doc + 1]])
+        facts = look_up(words)
+    counts = facts.counts
+    counts[disguised] = facts.guessed[disguised] = 0
     found = _spoil(facts.found, lost, name_like)
-    facts = facts._replace(counts=counts, found=found, disguised=disguised if rate.any() else None)
+    facts = facts._replace(found=found, disguised=disguised if rate.any() else None)
     terms = resources.terms.match(words, word_ids, gaps >= LINE)
     if len(resources.terms.keys):
         labelled = (resources.terms.labels[:1000] != UNLABELLED).any()

@@ -17,7 +17,7 @@ from ..features.lexicon import Lexicon
 from ..features.tokens import IOB_BEGIN, IOB_MISSING, Tokens, flatten
 from .pieces import whole_of
 
-# The span group of a teacher's guesses. Its attrs are "scores", and perhaps "layers" and "weight".
+# The span group of a teacher's guesses. Its attrs are "scores", and perhaps "layers".
 TEACHER_KEY = "reliable_ner_teacher"
 ANNOTATED_LABELS = "annotated_labels"  # in `user_data`: the only labels that a Doc is annotated for
 
@@ -32,7 +32,6 @@ class Gold(NamedTuple):
     annotated: list[Sequence[str] | None]  # one a Doc
     grouped: np.ndarray  # (docs,) its spans come from a span group, so inner ones are annotated
     taught: np.ndarray  # (docs,) its spans are a teacher's
-    weights: np.ndarray  # (docs,)
 
     def usable(self, gaps: np.ndarray, layers: int) -> np.ndarray:
         """Which spans a lattice with these gaps and layers can hold."""
@@ -96,7 +95,6 @@ def read_gold(examples: Sequence[Example], match: str, spans_key: str | None) ->
     sentences = np.where(theirs.unsplit[tokens.doc_of], -1, 0)
     given = np.flatnonzero(theirs.given & ~theirs.unsplit[theirs.doc_of])
     sentences[alignment.carry(given, given + 1)[0]] = 1
-    teachers = [doc.spans.get(TEACHER_KEY) for doc in references]
     return Gold(
         tokens=tokens,
         names=names,
@@ -106,8 +104,7 @@ def read_gold(examples: Sequence[Example], match: str, spans_key: str | None) ->
         sentences=sentences,
         annotated=[_annotated_labels(doc) for doc in references],
         grouped=grouped,
-        taught=np.array([group is not None for group in teachers]),
-        weights=np.array([1.0 if g is None else g.attrs.get("weight", 1.0) for g in teachers]),
+        taught=np.array([key == TEACHER_KEY for key in keys]),
     )
 
 

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vectors import Vectors
 from thinc.api import get_torch_default_device
 
 from ..decoding.tags import count_tags
+from ..errors import InputError
+from ..evidence.choosing import collect
 from ..evidence.index import empty_index
 from ..evidence.store import EvidenceStore, IndexSettings
 from ..evidence.topics import ONE_TOPIC, fit_topics
@@ -17,7 +20,7 @@ from ..features.frequencies import find_counts
 from ..features.lexicon import Lexicon
 from ..features.term_lists import read_terms
 from ..features.terms import NO_TERMS, Terms, hash_terms
-from ..features.tokens import by_token_budget
+from ..features.tokens import by_token_budget, flatten
 from ..features.vectors import VectorTable
 from ..features.words import WordResources
 from ..inference.predictor import Predictor
@@ -50,8 +53,12 @@ def first_predictor(
     nlp: Language | None,
     counts: str | None,
     terms: str | None,
+    text: Iterable[Doc],
 ) -> Predictor:
-    """The corpus's labels, counts, topics and index, with an untrained network."""
+    """The corpus's labels, counts, topics and index, with an untrained network.
+
+    `text` is unlabelled, and is only indexed.
+    """
     labels = tuple(dict.fromkeys([*labels, *(name for gold in corpus for name in gold.names)]))
     corpus = [gold for gold in corpus if len(gold.tokens)]
     lexicon, layers = Lexicon(count_tags(len(labels))), _count_layers(corpus)
@@ -59,6 +66,9 @@ def first_predictor(
     for gold in corpus:
         gaps = gold.tokens.gaps(joining=settings.layout_features)
         lexicon.observe(gold.tokens, gold.counted_tags(labels, gaps, lexicon))
+        if gold.taught.any():
+            named = gold.spans.take(gold.spans.probabilities >= 0.5).covered(len(gaps))
+            lexicon.observe_guesses(gold.tokens, gold.taught[gold.tokens.doc_of], named)
         losses += reports.count_entities(gold, gaps, layers)
     limit = round(settings.table_rows * (1 - TABLE_RESERVE))
     lexicon.allot_table_rows(None, limit, settings.table_min_count)
@@ -75,19 +85,46 @@ def first_predictor(
     shape = Shape(len(labels), width, tok2vec_width, layers, settings.layout_features, bool(terms))
     network = Tagger(settings, shape).to(get_torch_default_device())
 
-    batches, indexing = [gold.tokens for gold in corpus], settings.corpus_mentions
-    topics = fit_topics(batches, index_settings.topics) if indexing else ONE_TOPIC
-    index = empty_index(index_settings.scheme(topics, indexing))
-    store = EvidenceStore(index, topics, index_settings, network, words)
-    if indexing:  # Lemmas may arrive only with the updates.
-        index = store.build((each for each in batches if each.has_keys), only=lexicon.shares)
-        store = replace(store, index=index)
+    store = _first_store(corpus, text, index_settings, network, words)
     if losses.any():
         reports.report_alignment(losses, "training")
         reports.report_vectors(words, source)
         if settings.document_mentions:
-            reports.warn_of_single_sentences(batches)
+            reports.warn_of_single_sentences([gold.tokens for gold in corpus])
     return Predictor(network, labels, words, store)
+
+
+def _first_store(
+    corpus: list[Gold],
+    text: Iterable[Doc],
+    settings: IndexSettings,
+    network: Tagger,
+    words: WordResources,
+) -> EvidenceStore:
+    """Labelled documents do not vote, since the label counts speak for them."""
+    attends, mentions = network.settings.attends_to_corpus, network.settings.corpus_mentions
+    batches = [
+        flatten(docs, settings.match) for docs in by_token_budget(text, settings.token_budget)
+    ]
+    if batches and not mentions:
+        raise InputError(
+            "reliable_ner was given text to index, but has model.corpus_mentions = 0. Raise that, "
+            "or take the text out of [initialize.components]."
+        )
+    own = [gold.tokens for gold in corpus] if attends else []
+    topics = fit_topics([*own, *batches], settings.topics) if attends else ONE_TOPIC
+    store = EvidenceStore(
+        empty_index(settings.scheme(topics, mentions)), topics, settings, network, words
+    )
+    offers = [store.offers(tokens) for tokens in batches if len(tokens)]
+    for gold in corpus if mentions else ():
+        if gold.tokens.has_keys:  # Lemmas may arrive only with the updates.
+            offers.append(
+                store.offers(
+                    gold.tokens, set(gold.tokens.fingerprints[gold.taught | attends].tolist())
+                )
+            )
+    return replace(store, index=collect(offers, store.scheme))
 
 
 def first_state(

@@ -7,15 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ..decoding.lattice import Lattice, implied_moves
+from ..decoding.lattice import implied_moves
 from ..decoding.tags import OUTSIDE, move_scores
 from ..nn.cloze import Cloze, word_classes
-from ..nn.inputs import Batch, Output
+from ..nn.inputs import Batch, Output, move, to_device
 from ..nn.settings import NetworkSettings, Shape
 from ..nn.tagger import Tagger
+from .partition import PHASE_WEIGHTS, log_partition
 
-# In the second phase the first one's scores keep a loss of their own, as the attention reads them.
-PHASE_WEIGHTS = np.array([1.0, 0.5])
 BOUNDARY_WEIGHT = 0.2
 
 
@@ -25,7 +24,6 @@ class Targets(NamedTuple):
     allowed: np.ndarray  # (layers, tokens, tags)
     soft: np.ndarray  # (layers, tokens, tags) marginals
     is_soft: np.ndarray  # (tokens,) alike between two hard gaps
-    weights: np.ndarray  # (tokens,) likewise
     tags: np.ndarray  # (tokens,) of the first layer where they are known, and else -1
     sentences: np.ndarray  # (tokens,) whether each starts one, where that is to be learnt, or -1
 
@@ -37,31 +35,18 @@ def lattice_loss(
 
     scores: (phases, layers, tokens, tags). The phases' losses are weighted and summed.
     """
-    values, learnt = (each.detach().cpu().numpy() for each in (scores, moves))
-    weights = np.broadcast_to(
-        PHASE_WEIGHTS[: len(values), None, None] * targets.weights, values.shape[:-1]
-    )
-    loss, d_scores, d_moves = 0.0, np.zeros(values.shape), np.zeros(learnt.shape)
-    for allowed, signed in ((possible, weights), (targets.allowed, -weights * ~targets.is_soft)):
-        if signed.any():
-            lattice = Lattice(values, gaps, learnt, allowed)
-            loss += (signed * lattice.log_normalisers()).sum()
-            d_scores += signed[..., None] * lattice.marginals()
-            d_moves += lattice.expected_moves(signed)
+    device, hard = scores.device, np.flatnonzero(~targets.is_soft)
+    loss = log_partition(scores, moves, gaps, possible)
+    if len(hard):
+        own = scores.index_select(2, to_device(hard, device))
+        loss = loss - log_partition(own, moves, gaps[hard], targets.allowed[:, hard])
     if targets.is_soft.any():
-        soft_weights = (weights * targets.is_soft)[..., None]
-        counts = implied_moves(targets.soft, gaps, soft_weights.sum(axis=0))
-        all_moves = np.nan_to_num(move_scores(len(possible)), neginf=0) + learnt
-        loss -= (soft_weights * targets.soft * values).sum() + (counts * all_moves).sum()
-        d_scores -= soft_weights * targets.soft
-        d_moves -= counts
-    # The gradients are known, so autograd gets a linear function that has them.
-    linear = sum(
-        (tensor * torch.as_tensor(gradient, dtype=tensor.dtype, device=tensor.device)).sum()
-        for tensor, gradient in ((scores, d_scores), (moves, d_moves))
-    )
-    assert isinstance(linear, Tensor)
-    return linear - linear.detach() + float(loss)
+        weights = PHASE_WEIGHTS[: len(scores), None, None, None] * targets.is_soft[:, None]
+        counts = implied_moves(targets.soft, gaps, weights.sum(axis=0))
+        loss = loss - float((counts * np.nan_to_num(move_scores(len(possible)), neginf=0)).sum())
+        for values, shares in ((scores, weights * targets.soft), (moves, counts)):
+            loss = loss - (values * to_device(shares.astype(np.float32), device)).sum()
+    return loss.float()
 
 
 class Objective(nn.Module):
@@ -84,16 +69,16 @@ class Objective(nn.Module):
         )
         costs = np.zeros(targets.allowed.shape, dtype=np.float32)
         costs[..., OUTSIDE] = self.settings.miss_cost * (1 - outside)
-        scores = scores + torch.as_tensor(costs, device=scores.device)
+        scores = scores + to_device(costs, scores.device)
         loss = lattice_loss(scores, moves, gaps, network.possible, targets)
 
         side = loss.new_zeros(())
         if self.cloze is not None:
-            words = torch.cat(list(map(word_classes, batch.chunks, batch.words))).to(loss.device)
+            words = move(torch.cat(list(map(word_classes, batch.chunks, batch.words))), loss.device)
             cloze = self.cloze(torch.cat(output.contexts), words, targets.tags)
             side = side + self.settings.cloze_weight * cloze
         if self.boundary is not None and (targets.sentences >= 0).any():
-            starts = torch.as_tensor(targets.sentences, dtype=loss.dtype, device=loss.device)
+            starts = to_device(targets.sentences.astype(np.float32), loss.device)
             guesses = self.boundary(torch.cat(output.hidden).float())[:, 0]
             errors = binary_cross_entropy_with_logits(guesses, starts, reduction="none")
             side = side + BOUNDARY_WEIGHT * (errors * (starts >= 0)).sum()

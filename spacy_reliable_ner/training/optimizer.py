@@ -28,7 +28,7 @@ class Stepper:
     @torch.no_grad()
     def step(self, sgd: Any, *, rate_scale: float, average_decay: float) -> None:
         if clip := getattr(sgd, "grad_clip", 5.0):
-            torch.nn.utils.clip_grad_norm_(self.parameters, clip, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.parameters, clip)
         if _is_plain_adam(sgd):
             if self._adam is None:
                 self._adam = torch.optim.AdamW(self.parameters, fused=True)

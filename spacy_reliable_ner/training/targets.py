@@ -41,13 +41,14 @@ def gold_targets(
         guesses = guesses.take(
             free & ~gold.taught[docs] & ~clashing[guesses.layers, np.arange(len(docs))]
         )
-    soft, is_soft = tag_probabilities(joined(spans, guesses), allowed.shape), soft_docs[doc_of]
+    soft, is_soft = np.zeros(allowed.shape), soft_docs[doc_of]
     known = np.where(allowed[0].sum(axis=1) == 1, tags[0], UNKNOWN)
-    sure = np.where(soft[0].max(axis=1) >= SURE, soft[0].argmax(axis=1), UNKNOWN)
+    if soft_docs.any():
+        soft = tag_probabilities(joined(spans, guesses), allowed.shape)
+        sure = np.where(soft[0].max(axis=1) >= SURE, soft[0].argmax(axis=1), UNKNOWN)
+        known = np.where(is_soft, sure, known)
     sentences = np.where(gold.tokens.unsplit[doc_of], gold.sentences, -1)
-    return Targets(
-        allowed, soft, is_soft, gold.weights[doc_of], np.where(is_soft, sure, known), sentences
-    )
+    return Targets(allowed, soft, is_soft, known, sentences)
 
 
 def rehearsal_targets(earlier: Scored, known: np.ndarray, possible: np.ndarray) -> Targets:
@@ -58,4 +59,4 @@ def rehearsal_targets(earlier: Scored, known: np.ndarray, possible: np.ndarray) 
     allowed = allowed_tags(tags, possible) | (tags == OUTSIDE)[..., None] & newer
     sure = np.where(allowed[0].sum(axis=1) == 1, tags[0], UNKNOWN)
     hard = np.zeros(size, dtype=bool)
-    return Targets(allowed, np.zeros(allowed.shape), hard, np.ones(size), sure, np.full(size, -1))
+    return Targets(allowed, np.zeros(allowed.shape), hard, sure, np.full(size, -1))

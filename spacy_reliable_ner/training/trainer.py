@@ -30,7 +30,7 @@ from .targets import gold_targets, rehearsal_targets
 
 # The summed loss is scaled by a constant, so that accumulated gradients equal one batch's.
 GRADIENT_SCALE = 1 / 32
-# The index is encoded again after training on this many words for each of its mentions.
+# The index is encoded again after training on this many words for each mention that is read.
 REFRESH_WORDS_PER_MENTION, MIN_REFRESH_WORDS = 8, 10_000
 # A listener serves only the current batch, so the corpus index is encoded without the tok2vec
 # layer. This share of training sentences goes without it too, so that the encoder learns both.
@@ -111,7 +111,7 @@ class Trainer:
     ) -> float:
         """Train on an earlier model's view of a batch. `known` are the tags that it had."""
         targets = rehearsal_targets(earlier, known, self.network.possible)
-        return self._backpropagate(earlier.tokens, earlier.view.gaps, targets, tok2vec, drop)
+        return self._backpropagate(earlier.tokens, earlier.gaps, targets, tok2vec, drop)
 
     @one_thread()
     def step(self, sgd: Any) -> None:
@@ -155,7 +155,7 @@ class Trainer:
             self._offer(tokens)
 
     def _offer(self, tokens: Tokens) -> None:
-        if self.network.settings.corpus_mentions:
+        if self.network.settings.attends_to_corpus:
             self._pending.append(self._store.offers(tokens, only=self.words.lexicon.shares))
 
     def _merged(self) -> EvidenceStore:
@@ -164,10 +164,8 @@ class Trainer:
         return replace(self._store, index=combine([self._store.index, *self._pending]))
 
     def _refresh(self) -> None:
-        store = self._merged().with_network(self.network, self.words)
-        if self.network.reads_corpus:
-            store = replace(store, index=store.encoded(store.index))
-        self._store, self._pending, self._refreshed_at = store, [], self._state.words
+        self._store = self._merged().with_network(self.network, self.words)
+        self._pending, self._refreshed_at = [], self._state.words
 
     def _backpropagate(
         self,
@@ -177,15 +175,13 @@ class Trainer:
         tok2vec: Tensor | None,
         drop: float,
     ) -> float:
-        state, network, index = self._state, self.network, self._store.index
+        state, network = self._state, self.network
         self.changes += 1
         network.second_phase |= state.steps >= state.first_phase_steps
         network.second_phase |= state.words >= state.first_phase_words
-        interval = max(REFRESH_WORDS_PER_MENTION * len(index), MIN_REFRESH_WORDS)
-        if (
-            network.reads_corpus
-            and index.states is None
-            or state.words - self._refreshed_at > interval
+        read = self._store.encoded_count
+        if state.words - self._refreshed_at > max(
+            REFRESH_WORDS_PER_MENTION * read, MIN_REFRESH_WORDS
         ):
             self._refresh()
         state.words += len(tokens)
@@ -196,7 +192,7 @@ class Trainer:
         view = disguise(tokens, gaps, self.words, shares, self.settings, state.term_coverage)
         batch = prepare(tokens, view, network, self.words, self._store, tok2vec).batch
         batch = batch._replace(words=list(batch.words))
-        if batch.tok2vec is not None and network.settings.corpus_mentions:
+        if batch.tok2vec is not None and network.settings.attends_to_corpus:
             lengths = np.diff(tokens.sentence_starts)
             kept = np.repeat(np.random.random(len(lengths)) >= TOK2VEC_DROPOUT, lengths)
             mask = torch.as_tensor(kept, device=network.device)[:, None]

@@ -11,7 +11,7 @@ from benchmarks.scoring import majority_vote
 from tests.conftest import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/benchmarks.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/benchmarks.md", "docs/distill.md"])
 def test_the_tables_are_those_of_the_results(page):
     text = (ROOT / page).read_text("utf-8")
     assert "<!-- table" in text and tables.fill(text) == text
@@ -32,7 +32,11 @@ def test_cells_cover_every_seed(tmp_path, monkeypatch):
         save(RUNS["zhang-nl-both"].with_seed(seed).name, found)
     save("peer", 1)
     ours, peer = cells.scores("zhang-nl-both"), cells.scores("peer")
-    assert [cells.mean_and_best(rows) for rows in (ours, peer, [])] == ["70.0 (100.0)", "40.0", "–"]
+    assert [cells.mean_and_range(rows) for rows in (ours, peer, [])] == [
+        "70.0 (40.0–100.0)",
+        "40.0",
+        "–",
+    ]
     # Of the 16 ways to swap four like documents, two are as extreme as the result.
     assert float(cells.p_value(ours, peer)) == pytest.approx(2 / 16, abs=0.02)
 

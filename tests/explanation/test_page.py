@@ -38,7 +38,7 @@ const look = (step) => {
     tabbable: all(".entity").filter((node) => node.tabIndex === 0).map((node) => node.textContent),
     focused: texts(".entity").filter((_, i) => all(".entity")[i] === document.activeElement),
     chosen: texts("#chosen > *"),
-    evidence: texts("#evidence :is(h3, p, .weight, .sentence, .source)"),
+    evidence: texts("#evidence :is(p, .effect, .sentence, .source)"),
     marks: texts("#evidence mark"),
     map: all("#heat-map tr").map((row) => [...row.cells].map((cell) => cell.textContent)),
     shades: all("#heat-map tbody:nth-of-type(2) td").map((c) => c.style.backgroundColor),
@@ -93,7 +93,9 @@ def entity(start, text, label, confidence, rows=()):
         "text": text,
         "label": label,
         "confidence": confidence,
+        "confidence_without": {"document": 0.5, "corpus": 0.25} if rows else None,
         "supporting_sentences": [dict(zip(keys, row, strict=True)) for row in rows],
+        "effects": [(0.6 - row[5]) / 10 for row in rows],
     }
 
 
@@ -116,6 +118,8 @@ STORY = document(
                 ("🙂🙂 Vey sang.", 3, 6, "corpus", "song", 0.3, 18),
                 ("Dr Vey left.", 3, 6, "corpus", "visit", 0.7, 18),
                 ("Ada is here.", 0, 3, "document", "story", 1.0, 14),
+                ("Ada Vey sat.", 4, 7, "document", "story", 0.5, 18),
+                ("Ada Vey sat.", 0, 3, "document", "story", 0.5, 14),
             ],
         ),
         entity(28, "Bo", "__proto__", None),
@@ -187,15 +191,16 @@ def test_the_page_opens_on_the_first_entity(seen):
     assert page["evidence"] == ["The model attended to no other mention of these words."]
 
 
-def test_choosing_an_entity_shows_its_evidence_by_word_and_weight(seen):
+def test_choosing_an_entity_shows_its_sentences_once_each_by_their_effect(seen):
     page = seen["clicked"]
     assert page["pressed"] == page["tabbable"] == ["Ada VeyPER 87%"]
     assert page["chosen"] == ["Ada Vey", "PER", "Confidence 87.5%"]
     assert page["evidence"] == [
-        *("Ada in this document", "1.00", "Ada is here."),
-        *("Vey in the corpus", "0.70", "Dr Vey left.", "visit", "0.30", "🙂🙂 Vey sang.", "song"),
+        "Without document evidence 50.0%Without corpus evidence 25.0%",
+        *("+3.0", "🙂🙂 Vey sang.", "song", "+1.0", "Ada Vey sat.", "this document"),
+        *("−1.0", "Dr Vey left.", "visit", "−4.0", "Ada is here.", "this document"),
     ]
-    assert page["marks"] == ["Ada", "Vey", "Vey"]
+    assert page["marks"] == ["Vey", "Ada", "Vey", "Vey", "Ada"]
 
 
 def test_the_heat_map_shows_the_chosen_sentence(seen):
@@ -223,7 +228,7 @@ def test_markup_stays_text(seen):
     assert page["header"][:4] == [f"{MARKUP} · {MARKUP}", MARKUP, "1. story", f"2. {MARKUP}"]
     assert page["text"] == f"{MARKUP} {MARKUP}"
     assert page["chosen"][:2] == page["map"][0][1:] == [MARKUP, MARKUP]
-    assert page["evidence"] == [f"{MARKUP} in the corpus", "1.00", MARKUP * 2, MARKUP]
+    assert page["evidence"][1:] == ["−4.0", MARKUP * 2, MARKUP]
 
 
 def test_an_empty_document_shows_nothing_of_the_last_one(seen):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import spacy
+from spacy.tokens import Doc
 
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.explanation import explain
@@ -40,6 +41,47 @@ def test_evidence_names_the_token_that_attended(nlp):
     assert rows
     for row in rows:
         assert words[row["token_start"]].lower() == row["text"][row["start"] : row["end"]].lower()
+
+
+def confidence_in(nlp, sentences, start, words, label):
+    """With given sentences, no name crosses from one to the next."""
+    starts = [n == 0 for sentence in sentences for n in range(len(sentence))]
+    doc = Doc(nlp.vocab, sum(sentences, []), sent_starts=starts)
+    (found,) = nlp.get_pipe("reliable_ner").candidates([doc], 1e-9)
+    return next(p for s, p in found if (s.start, len(s), s.label_) == (start, words, label))
+
+
+def test_a_sentences_effect_is_what_deleting_it_costs(trained_path):
+    nlp = spacy.load(trained_path, config={"components.reliable_ner.save_sentences": False})
+    nlp.from_bytes(nlp.to_bytes())  # Deleting a sentence could change the document's topic.
+    sentences = [
+        f"{text} .".split()
+        for text in (
+            "We met Quorvane at noon",
+            "The Quorvane board sold the plant",
+            "She flew to Quorvane from Belmarsk",
+            "Then Anika Quorvane said no",
+            "Later Ilse Quorvane left Belmarsk",
+            "It rains in Quorvane",
+            "Shares of Quorvane fell",
+        )
+    ]
+    starts = [n == 0 for sentence in sentences for n in range(len(sentence))]
+    doc, effects = Doc(nlp.vocab, sum(sentences, []), sent_starts=starts), []
+    for entity in explain(nlp, doc).data["documents"][0]["entities"]:
+        span = doc.char_span(entity["start"], entity["end"])
+        for row, effect in zip(entity["supporting_sentences"], entity["effects"], strict=True):
+            gone = sentences.index(words := row["text"].split())
+            start = span.start - len(words) * (sum(map(len, sentences[:gone])) < span.start)
+            rest = sentences[:gone] + sentences[gone + 1 :]
+            left = confidence_in(nlp, rest, start, len(span), entity["label"])
+            assert effect == pytest.approx(entity["confidence"] - left, abs=1e-5)
+            effects.append(effect)
+        own = [[token.text for token in span.sent]]
+        alone = confidence_in(nlp, own, span.start - span.sent.start, len(span), entity["label"])
+        expected = {"document": alone, "corpus": entity["confidence"]}
+        assert entity["confidence_without"] == pytest.approx(expected, abs=1e-5)
+    assert len(effects) > 15 and min(effects) < -1e-3 and max(effects) > 1e-3
 
 
 def test_a_tagged_doc_is_tagged_anew_and_left_alone(nlp):

@@ -28,25 +28,26 @@ def seed():
 
 
 def reference_lstm(lstm):
-    reference = torch.nn.LSTM(5, 4, bidirectional=True)
+    reference = torch.nn.LSTM(5, lstm.width, bidirectional=True)
     weights = {}
     for direction, suffix in enumerate(["", "_reverse"]):
         weights[f"weight_ih_l0{suffix}"] = lstm.input_weight[:, direction].T
         weights[f"weight_hh_l0{suffix}"] = lstm.recurrent_weight[direction].T
         weights[f"bias_ih_l0{suffix}"] = lstm.bias[direction]
-        weights[f"bias_hh_l0{suffix}"] = torch.zeros(16)
+        weights[f"bias_hh_l0{suffix}"] = torch.zeros(4 * lstm.width)
     return lambda inputs: torch.func.functional_call(reference, weights, inputs)[0]
 
 
-@pytest.mark.parametrize("starts", [STARTS, np.array([0, 1]), np.array([0, 2, 31, 33])])
-def test_lstm_equals_torch_with_gradients(starts):
-    lstm = BiLSTM(input_width=5, width=4)
+@pytest.mark.parametrize(("method", "width"), [("forward", 4), ("forward", 32), ("by_torch", 4)])
+@pytest.mark.parametrize("starts", [STARTS, np.array([0, 1]), np.array([0, 2, 61, 63])])
+def test_lstm_equals_torch_with_gradients(starts, method, width):
+    lstm = BiLSTM(input_width=5, width=width)
     torch.nn.init.normal_(lstm.bias)
     words = torch.randn(6, 5, requires_grad=True)
     word_ids = torch.randint(6, (starts[-1],))
     windows = make_windows(starts, 8)
     layout = make_layout(windows)
-    ours = unpack(lstm(words, word_ids[layout.source], layout), layout)
+    ours = unpack(getattr(lstm, method)(words, word_ids[layout.source], layout), layout)
     run = reference_lstm(lstm)
     theirs = torch.cat(
         [

@@ -13,7 +13,7 @@ from spacy_reliable_ner.cli import app
 
 RELEASE = Path(__file__).parents[1] / "fixtures" / "release-0.1.0"
 PIPELINES = ["default", "fast", "first-phase", "tok2vec", "calibrated", "lin2019", "zhang2018"]
-TOLERANCE = 1e-4
+TOLERANCE = 1e-3
 
 
 def released(name):

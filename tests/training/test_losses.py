@@ -7,7 +7,9 @@ import torch
 from spacy_reliable_ner.decoding.lattice import Lattice
 from spacy_reliable_ner.decoding.tags import JOIN_COSTS, WITHIN
 from spacy_reliable_ner.nn.crf import CRF
+from spacy_reliable_ner.training import losses
 from spacy_reliable_ner.training.losses import Targets, lattice_loss
+from spacy_reliable_ner.training.partition import by_lattice, by_products
 from tests.decoding.test_lattice import NAMES, path_score, paths, problem
 
 
@@ -21,9 +23,11 @@ def crf_score(crf, scores, gaps, path):
     return total
 
 
+@pytest.mark.parametrize("way", [by_lattice, by_products])
 @pytest.mark.parametrize("soft", [False, True])
 @pytest.mark.parametrize("seed", range(8))
-def test_loss_and_gradients(seed, soft):
+def test_loss_and_gradients(seed, soft, way, monkeypatch):
+    monkeypatch.setattr(losses, "log_partition", way)
     teachers, gaps, _, allowed = problem(seed)
     torch.manual_seed(seed)
     crf, size = CRF(tags=9, learn_transitions=True), len(gaps)
@@ -36,10 +40,10 @@ def test_loss_and_gradients(seed, soft):
     for phase, weight in zip(scores[:, 0], (1.0, 0.5), strict=True):
         totals = torch.stack([crf_score(crf, phase, gaps, path) for path in every]).double()
         golden = totals.log_softmax(0)[[every.index(path) for path in gold]]
-        expected -= 0.7 * weight * (beliefs.softmax(0) @ golden if soft else golden.logsumexp(0))
+        expected -= weight * (beliefs.softmax(0) @ golden if soft else golden.logsumexp(0))
 
     marginals = Lattice(teachers[None], gaps, 0.0, allowed).marginals()
-    targets = Targets(allowed[None], marginals, np.full(size, soft), np.full(size, 0.7), None, None)
+    targets = Targets(allowed[None], marginals, np.full(size, soft), None, None)
     loss = lattice_loss(*crf(scores, gaps), gaps, np.ones(9, bool), targets)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-4)
     inputs = [scores, *crf.parameters()]

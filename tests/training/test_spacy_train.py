@@ -109,6 +109,7 @@ def test_a_stream_teaches_what_initialize_did_not_see(configure, spacy_train):
         "corpora.train": {"@readers": "test_stream.v1"},
         "training.max_epochs": -1,
         "training.batcher.size": 3000,
+        "components.reliable_ner.model.corpus_vote": 0.0,
     }
     nlp = spacy_train(configure(changes))
     row = nlp.get_pipe("reliable_ner").inspect(nlp.make_doc("Voltmarrow"))[0]

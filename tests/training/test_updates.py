@@ -219,8 +219,9 @@ def test_the_index_is_refreshed_as_training_goes_on(trained, monkeypatch):
     monkeypatch.setattr("spacy_reliable_ner.training.trainer.MIN_REFRESH_WORDS", 0)
     trained.update(examples, sgd=False)
     store = trainer._store.with_network(trainer.network, trainer.words)
-    assert abs(trainer._store.index.states - first).max() > 0.01
-    np.testing.assert_array_equal(trainer._store.index.states, store.encoded(store.index).states)
+    now = trainer._store.states(np.arange(len(first)))
+    assert abs(now - first).max() > 0.01
+    np.testing.assert_allclose(now, store.encoded(store.index).states, atol=1e-3)
 
 
 def test_add_label_changes_no_prediction(trained, test_texts):

@@ -1,0 +1,34 @@
+"""Corpus evidence with nothing to learn: a rare word leans to what its other mentions look like.
+
+Training cannot teach how far to trust them, since the network knows the training names by heart
+wherever they stand. So the weight is a setting.
+"""
+
+import numpy as np
+
+from ..decoding.tags import label_of
+from ..features.tokens import Tokens
+from ..features.windows import Windows
+from .document import Support, group_tokens
+from .store import EvidenceStore
+from .support import Hidden, corpus_support
+
+
+def add_votes(
+    scores: np.ndarray, tokens: Tokens, windows: Windows, store: EvidenceStore, hidden: Hidden
+) -> tuple[Support, np.ndarray]:
+    """Add to (layers, tokens, tags) scores, and return the voters with their weights.
+
+    A label gains the sum of its probabilities in n mentions, over n + 1. O counts as a label.
+    """
+    groups = group_tokens(tokens, windows, store.keeps(tokens.words)[tokens.word_ids])
+    support, (layers, _, tags) = (
+        corpus_support(tokens, groups, windows, store, hidden),
+        scores.shape,
+    )
+    present = (support.rows >= 0).astype(np.float32)
+    voters, labels = present.sum(axis=1, keepdims=True), label_of(np.arange(tags))
+    mean = np.einsum("qm,qmt->qt", present / (voters + 1), store.states(support.rows))
+    votes = np.einsum("qtl,tu->lqu", mean.reshape(-1, tags, layers), labels[:, None] == labels)
+    scores[:, support.tokens] += store.network.settings.corpus_vote * votes
+    return support, present / voters
