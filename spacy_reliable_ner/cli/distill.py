@@ -8,6 +8,7 @@ import typer
 from ..bulk.reading import InputFormat
 from ..teaching.distilling import MAX_WORDS, distill
 from .convert import parse_renames
+from .options import EncodingOption, FormatOption, TextKeyOption
 from .pipelines import use_gpu
 
 
@@ -34,12 +35,9 @@ def distill_command(
     steps: Annotated[
         int | None, typer.Option(min=1, help="The student's steps. Default: fitted to the text.")
     ] = None,
-    input_format: Annotated[
-        InputFormat,
-        typer.Option(help="text: each file is a document. lines: each line is a document."),
-    ] = InputFormat.AUTO,
-    encoding: Annotated[str, typer.Option(help="The text's encoding.")] = "utf-8",
-    text_key: Annotated[str, typer.Option(help="The JSON field that holds the text.")] = "text",
+    input_format: FormatOption = InputFormat.AUTO,
+    encoding: EncodingOption = "utf-8",
+    text_key: TextKeyOption = "text",
     gpu_id: Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")] = -1,
 ) -> None:
     """Train a fast tagger on text that a teacher labels.

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..evaluation.prediction import collection_as_evidence, evidence_users
 from ..explanation.tracing import choose_tagger, explain
 from ..io.atomic import atomic_path
+from .options import EncodingOption, FormatOption, TextKeyOption
 from .pipelines import load_pipeline, name_passed_over
 
 
@@ -35,11 +36,9 @@ def explain_command(
     component: Annotated[
         str | None, typer.Option(help="Whose gates to show, if there are several taggers.")
     ] = None,
-    input_format: Annotated[
-        InputFormat, typer.Option(help="By default, told from the file's name or first line.")
-    ] = InputFormat.AUTO,
-    encoding: Annotated[str, typer.Option(help="The input's text encoding.")] = "utf-8",
-    text_key: Annotated[str, typer.Option(help="The JSON field that holds the text.")] = "text",
+    input_format: FormatOption = InputFormat.AUTO,
+    encoding: EncodingOption = "utf-8",
+    text_key: TextKeyOption = "text",
     gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
 ) -> None:
     """Write a page that shows each entity's confidence, evidence and gates."""

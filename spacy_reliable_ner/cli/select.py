@@ -16,6 +16,7 @@ from ..corpora.writing import EXPORT_FORMATS, check_target, write_corpus
 from ..errors import InputError
 from ..evaluation.prediction import evidence_users
 from ..io.atomic import atomic_path
+from .options import EncodingOption, FormatOption, TextKeyOption
 from .pipelines import load_pipeline, name_passed_over
 
 _BY_SUFFIX = {".json": "label-studio", ".jsonl": "prodigy", ".conll": "conll", ".spacy": None}
@@ -35,12 +36,9 @@ def select_command(
         str | None,
         typer.Option(metavar="|".join(EXPORT_FORMATS), help="By default, told from the suffix."),
     ] = None,
-    input_format: Annotated[
-        InputFormat,
-        typer.Option(help="text: each file is a document. lines: each line is a document."),
-    ] = InputFormat.AUTO,
-    encoding: Annotated[str, typer.Option(help="The input's encoding.")] = "utf-8",
-    text_key: Annotated[str, typer.Option(help="The field or column with the text.")] = "text",
+    input_format: FormatOption = InputFormat.AUTO,
+    encoding: EncodingOption = "utf-8",
+    text_key: TextKeyOption = "text",
     gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
 ) -> None:
     """Pick the passages that are most worth annotating."""

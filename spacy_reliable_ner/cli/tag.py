@@ -20,6 +20,7 @@ from ..bulk.reading import InputFormat
 from ..corpora.writing import EXPORT_FORMATS
 from ..errors import InputError
 from ..io.files import STANDARD_STREAM
+from .options import EncodingOption, FormatOption, TextKeyOption
 from .pipelines import load_pipeline
 
 _BAD_RECORDS_STATUS = 3
@@ -54,12 +55,9 @@ def tag_command(
             metavar="|".join(EXPORT_FORMATS), help="Write predictions for an annotation tool."
         ),
     ] = None,
-    input_format: Annotated[
-        InputFormat,
-        typer.Option(help="text: each file is a document. lines: each line is a document."),
-    ] = InputFormat.AUTO,
-    encoding: Annotated[str, typer.Option(help="The input's encoding.")] = "utf-8",
-    text_key: Annotated[str, typer.Option(help="The field or column with the text.")] = "text",
+    input_format: FormatOption = InputFormat.AUTO,
+    encoding: EncodingOption = "utf-8",
+    text_key: TextKeyOption = "text",
     shard_size: Annotated[
         int | None,
         typer.Option(min=1, help="Make OUTPUT.spacy a folder of DocBins of this many documents."),

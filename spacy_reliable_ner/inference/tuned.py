@@ -1,4 +1,4 @@
-"""Tagging on a CPU: the compiled network, and a cache of what it computes for each word."""
+"""Tagging on a CPU: a batch through the compiled network, a run of sentences at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ..evidence.document import Support
+from ..evidence.citations import Weighted
 from ..evidence.store import EvidenceStore
 from ..evidence.support import Hidden, find_support
 from ..features.marks import mark_values
@@ -15,27 +15,17 @@ from ..features.tokens import Tokens
 from ..features.windows import Windows
 from ..features.words import WordResources
 from ..nn.compiled import CompiledTagger, Evidence
-from ..nn.matrices import aligned
 from ..nn.tagger import Tagger
-
-CACHED_WORDS, LONGEST_CACHED = 16_000, 50
-
-
-class _WordCache:
-    """A row for each word that has been seen. When it is full, it starts again."""
-
-    def __init__(self, width: int, size: int) -> None:
-        self.rows: dict[str, int] = {}
-        self.used, self.table = 0, aligned(size, width)
-        self.kinds = np.empty((size, 2), dtype=bool)  # it needs evidence; it is capitalised
+from .cache import WordCache
 
 
 class TunedPath:
     def __init__(self, network: Tagger, words: WordResources) -> None:
         self._network, self._words, self._compiled = network, words, CompiledTagger(network)
-        self._idle: list[_WordCache] = []
+        self._idle: list[WordCache] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no cache, which is large and has words of what was tagged."""
         return TunedPath, (self._network, self._words)
 
     def score(
@@ -46,7 +36,7 @@ class TunedPath:
         store: EvidenceStore,
         tok2vec: Tensor | None,
         hidden: Hidden,
-    ) -> tuple[np.ndarray, dict[str, tuple[Support, np.ndarray]]]:
+    ) -> tuple[np.ndarray, Weighted]:
         """(tokens, tags * layers) scores, and each level's mentions with their weights."""
         network, compiled = self._network, self._compiled
         upper = compiled.upper if network.attends else None
@@ -60,8 +50,9 @@ class TunedPath:
                 words = [words[n] for n in distinct.tolist()]
             marks = mark_values(codes[read], network.shape)
             extra = None if tok2vec is None else tok2vec[read]
-            with self._cached(words) as (cache, rows):
-                kinds[read] = cache.kinds[rows := rows[ids]]
+            with self._cache() as cache:
+                rows = cache.rows_of(words)[ids]
+                kinds[read] = cache.kinds[rows]
                 encoded, scores = compiled.first_phase(cache.table, rows, marks, extra, run[:])
             parts.append(scores)
             if upper is not None:
@@ -87,28 +78,11 @@ class TunedPath:
         return scores, {level: (each, weights[level]) for level, each in support.items()}
 
     @contextmanager
-    def _cached(self, words: list[str]) -> Iterator[tuple[_WordCache, np.ndarray]]:
-        """A cache that no other thread has meanwhile, and the row of each word in it."""
-        width = self._compiled.table_width
+    def _cache(self) -> Iterator[WordCache]:
+        """One that no other thread has meanwhile. A lock could be left shut by a fork."""
         try:
             cache = self._idle.pop()
         except IndexError:
-            cache = _WordCache(width, max(CACHED_WORDS, len(words)))
-        get = cache.rows.get
-        rows = np.array([get(word, -1) for word in words])
-        missing = np.flatnonzero(rows < 0)
-        if cache.used + len(missing) > len(cache.table):
-            cache, missing = _WordCache(width, max(CACHED_WORDS, len(words))), np.arange(len(words))
-        if len(missing):
-            new, place = [words[n] for n in missing.tolist()], slice(cache.used, None)
-            facts, numbers = self._words.look_up(new), range(cache.used, cache.used + len(new))
-            self._compiled.describe_words(
-                self._words.features(facts), cache.table[place][: len(new)]
-            )
-            cache.kinds[place][: len(new)] = self._words.kinds(facts)
-            cache.rows.update(
-                pair for pair in zip(new, numbers, strict=True) if len(pair[0]) <= LONGEST_CACHED
-            )
-            rows[missing], cache.used = np.arange(numbers.start, numbers.stop), numbers.stop
-        yield cache, rows
+            cache = WordCache(self._compiled, self._words)
+        yield cache
         self._idle.append(cache)

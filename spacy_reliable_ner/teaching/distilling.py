@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock, Timeout
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import filter_spans
 from thinc.api import Config
@@ -16,8 +17,8 @@ from thinc.api import Config
 from ..bulk.reading import STANDARD_STREAM, InputFormat, read_texts
 from ..errors import InputError
 from ..evaluation.calibrate import calibrate
+from ..evaluation.matching import document_counts
 from ..io.atomic import atomic_path
-from ..training.gold import ANNOTATED_LABELS
 from . import student
 from .guesses import best_spans
 from .inputs import Setup
@@ -168,22 +169,6 @@ def answers(
 
 
 def _score(docs: Sequence[Doc], gold: Sequence[Example], spans_key: str | None) -> dict[str, float]:
-    """Guesses where the gold is missing, or of a label that it does not annotate, do not count."""
-
-    def spans(doc: Doc) -> Sequence[Span]:
-        return list(doc.spans[spans_key]) if spans_key and spans_key in doc.spans else doc.ents
-
-    score = PRFScore()
-    for doc, reference in zip(docs, (example.reference for example in gold), strict=True):
-        right, found = (
-            {(span.start_char, span.end_char, span.label_) for span in spans(each)}
-            for each in (reference, doc)
-        )
-        annotated = reference.user_data.get(ANNOTATED_LABELS)
-        for start, end, label in found - right:
-            under = reference.char_span(start, end, alignment_mode="expand") or ()
-            missing = reference.has_annotation("ENT_IOB") and not all(t.ent_iob for t in under)
-            if missing or annotated is not None and label not in annotated:
-                found.remove((start, end, label))
-        score.score_set(found, right)
+    counts = document_counts([each.reference for each in gold], docs, spans_key=spans_key)
+    score = PRFScore(**dict(zip(("tp", "fp", "fn"), np.sum(counts, axis=0).tolist(), strict=True)))
     return {"p": score.precision, "r": score.recall, "f": score.fscore}

@@ -1,5 +1,6 @@
 """Reading the training data once, before the first update."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -136,6 +137,12 @@ def first_state(
         training = nlp.config.interpolate()["training"]
         limits = [training[name] // 2 for name in ("patience", "max_steps") if training[name] > 0]
         steps = min([steps, *limits])
+        if 0 < training["patience"] < training["eval_frequency"]:
+            warnings.warn(
+                "[training] patience is below eval_frequency, so spaCy will stop before it scores "
+                "a trained model. Raise patience, or set it to 0.",
+                stacklevel=2,
+            )
         if training["max_epochs"] > 0:
             epochs = min(epochs, training["max_epochs"] / 2)
     words = sum(len(gold.tokens) for gold in corpus)

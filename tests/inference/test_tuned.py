@@ -10,7 +10,6 @@ import torch
 from spacy.tokens import Doc
 
 from spacy_reliable_ner.features.words import WordResources
-from spacy_reliable_ner.inference import tuned
 from spacy_reliable_ner.nn import matrices
 from tests.conftest import confidences, predictor_of, sample_examples, tiny_pipeline
 from tests.features.test_words import vector_pipeline
@@ -108,7 +107,7 @@ def test_the_cache_changes_no_digit_and_stays_within_its_size(
     for text in texts:
         ner.predictor = replace(ner.predictor)
         expected.append(ner.run([trained.make_doc(text)]).scores)
-    monkeypatch.setattr(tuned, "CACHED_WORDS", size)
+    monkeypatch.setattr("spacy_reliable_ner.inference.cache.CACHED_WORDS", size)
     ner.predictor = replace(ner.predictor)
     for text, scores in zip(texts, expected, strict=True):
         np.testing.assert_array_equal(ner.run([trained.make_doc(text)]).scores, scores)

@@ -196,3 +196,10 @@ def test_a_log_shows_the_time_left(configure, monkeypatch):
     monkeypatch.setattr("spacy_reliable_ner.pipeline.loop._REPORT_SECONDS", 0)
     train(init_nlp(configure()), stdout=io.StringIO(), stderr=(log := io.StringIO()))
     assert re.search(r"Step 3 of 8, at most \d\d:\d\d left", log.getvalue())
+
+
+def test_patience_that_ends_before_the_first_evaluation_is_warned_of():
+    nlp = tiny_pipeline()
+    nlp.config["training"].update(patience=100, eval_frequency=200)
+    with pytest.warns(UserWarning, match="patience is below eval_frequency"):
+        nlp.initialize(lambda: sample_examples(nlp)[:1])
