@@ -63,7 +63,8 @@ def main(arguments, folder):
         nlp = init_nlp(config, use_gpu=arguments.gpu_id)
         train(nlp, folder, use_gpu=arguments.gpu_id, stdout=io.StringIO())
         seconds = time.perf_counter() - start
-        on_device, speed = entities(nlp, texts), words_per_second(nlp, texts * arguments.copies, 1)
+        on_device = entities(nlp, texts)
+        speed = max(words_per_second(nlp, texts * arguments.copies, size) for size in (16, 1000))
         spacy.require_cpu()
         on_cpu = entities(spacy.load(folder / "model-last"), texts)
         results[name] = {

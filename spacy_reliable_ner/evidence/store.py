@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ..decoding.spans import expand
 from ..features.chunks import make_chunks
-from ..features.lexicon import is_common, with_guessed
+from ..features.lexicon import is_common
 from ..features.tokens import Tokens
 from ..features.windows import Windows, make_windows
 from ..features.words import WordResources
@@ -77,8 +77,8 @@ class EvidenceStore:
     def keeps(self, words: list[str]) -> np.ndarray:
         """Whether the index is for each word. The label counts say more than any vote."""
         lexicon = self.words.lexicon
-        counts = lexicon.counts[rows := lexicon.find(words)]
-        wanted = self.words.need_evidence(words, with_guessed(counts, lexicon.guessed[rows]))
+        counts = lexicon.counts[lexicon.find(words)]
+        wanted = self.words.need_evidence(words, counts)
         return wanted & (counts.sum(axis=1) < RARE) if self.network.settings.corpus_vote else wanted
 
     def offers(self, tokens: Tokens, only: Container[int] | None = None) -> CorpusIndex:
@@ -189,7 +189,7 @@ class EvidenceStore:
             facts = self.words.look_up(list(numbers))
             if self.settings.leave_out and not self.network.settings.corpus_vote:
                 # A state must not carry the labels of the training document that attends to it.
-                facts.counts[~is_common(facts.met[:, 0])] = 0
+                facts.counts[~is_common(facts.counts[:, 0])] = 0
             own = bounds[first : stop + 1] - bounds[first]
             described = self._describe(self.words.features(facts), ids, own)
             low, high = np.searchsorted(places, bounds[[first, stop]])

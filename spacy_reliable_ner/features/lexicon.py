@@ -1,7 +1,9 @@
 """How often, and with which tags, each word occurs in the training data."""
 
 import copy
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,8 +34,7 @@ class Lexicon:
         self.rows: dict[str, int] = {}
         self.counts = np.zeros((1, tags), dtype=np.int32)
         self.table_rows = np.zeros(1, dtype=np.int32)  # each form's row in the trained table
-        # In a teacher's text: outside a name, and in one. These are no part of the label counts.
-        self.guessed = np.zeros((1, 2), dtype=np.int32)
+        self.taught_common: frozenset[str] = frozenset()  # see `note_common`
         self.shares: dict[int, np.ndarray | None] = {}  # by fingerprint: (row, tag, count) rows
         self.entries = 0
 
@@ -81,16 +82,19 @@ class Lexicon:
             self.shares[fingerprint] = share
         return len(self.shares) > before
 
-    def observe_guesses(self, tokens: Tokens, taught: np.ndarray, named: np.ndarray) -> None:
-        """Count the `taught` tokens, but a word only twice a document: they are never left out."""
-        self._add([*tokens.words, *map(lower_form, tokens.words)])
-        cells = 2 * self.find_both(tokens.words)[tokens.word_ids] + named[:, None]
-        size = self.guessed.size
-        cells, counts = np.unique(
-            (tokens.doc_of[:, None] * size + cells)[taught], return_counts=True
-        )
-        np.add.at(self.guessed.reshape(-1), cells % size, np.minimum(counts, 2))
-        self.guessed[0] = 0
+    def note_common(self, guesses: Iterable[tuple[Tokens, np.ndarray, np.ndarray]]) -> None:
+        """Mark the words that are common in a teacher's text: in batches, with whether each token
+        is the teacher's and whether it is in a name. A student that is told more of them, by label
+        counts or an embedding, learns its text by heart."""
+        counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, dtype=int))
+        for tokens, taught, named in guesses:
+            own = np.bincount(
+                (2 * tokens.word_ids + named)[taught], minlength=2 * len(tokens.words)
+            )
+            for word, pair in zip(tokens.words, own.reshape(-1, 2), strict=True):
+                counts[word] += pair
+        common = is_common(np.array(list(counts.values())).reshape(-1, 2))
+        self.taught_common = frozenset(compress(counts, common))
 
     def shares_of(self, tokens: Tokens, tags: np.ndarray) -> Iterator[np.ndarray]:
         """What each Doc adds to the counts, as (row, tag, count) rows."""
@@ -116,7 +120,7 @@ class Lexicon:
         else:
             forms = list(set(map(lower_form, words)))
         rows = self.find(forms)
-        totals = self.counts[rows].sum(axis=1) + self.guessed[rows].sum(axis=1)
+        totals = self.counts[rows].sum(axis=1)
         wanting = np.flatnonzero((totals >= min_count) & (self.table_rows[rows] == 0)).tolist()
         chosen = sorted(wanting, key=lambda n: (-totals[n], forms[n]))[: max(limit - used, 0)]
         self.table_rows[rows[chosen]] = used + 1 + np.arange(len(chosen))
@@ -127,9 +131,10 @@ class Lexicon:
     def commonest(self, count: int) -> list[str]:
         """Up to `count` words, of those that are common."""
         words = self.words()
-        counts = with_guessed(self.counts[rows := self.find(words)], self.guessed[rows])
+        counts = self.counts[self.find(words)]
         order = np.argsort(-counts.sum(axis=1), kind="stable")
-        return [words[n] for n in order[is_common(counts)[order]][:count]]
+        common = [words[n] for n in order[is_common(counts)[order]][:count]]
+        return common or sorted(self.taught_common)
 
     def to_dict(self, *, with_shares: bool) -> dict[str, Any]:
         # Sorted, since the order of first appearance would spell out the training text.
@@ -146,7 +151,7 @@ class Lexicon:
             "tags": counts.shape[1],
             "counts": np.stack([rows, tags, counts[rows, tags]], axis=1).astype(np.int32),
             "table_rows": self.table_rows[order],
-            "guessed": self.guessed[order] if self.guessed.any() else None,
+            "taught_common": sorted(self.taught_common),
             "fingerprints": sorted(self.shares),
             "shares": shares,
             "entries": self.entries,
@@ -160,12 +165,7 @@ class Lexicon:
         rows, tags, counts = data["counts"].T
         lexicon.counts[rows, tags] = counts
         lexicon.table_rows = data["table_rows"].copy()
-        guessed = data["guessed"]
-        lexicon.guessed = (
-            np.zeros_like(lexicon.counts, shape=(len(lexicon.counts), 2))
-            if guessed is None
-            else guessed.copy()
-        )
+        lexicon.taught_common = frozenset(data["taught_common"])
         lexicon.shares = dict(zip(data["fingerprints"], data["shares"], strict=True))
         lexicon.entries = data["entries"]
         return lexicon
@@ -177,7 +177,6 @@ class Lexicon:
         if len(self.rows) >= len(self.counts):
             room = len(self.rows) * 5 // 4 + 1 - len(self.counts)
             self.counts = np.pad(self.counts, ((0, room), (0, 0)))
-            self.guessed = np.pad(self.guessed, ((0, room), (0, 0)))
             self.table_rows = np.pad(self.table_rows, (0, room))
 
 
@@ -185,11 +184,6 @@ def _same_labels(share: np.ndarray, other: np.ndarray) -> bool:
     """Whether two shares have as many tokens of each tag inside names."""
     first, second = [np.bincount(each[:, 1], each[:, 2])[1:] for each in (share, other)]
     return np.array_equal(first, second)
-
-
-def with_guessed(counts: np.ndarray, guessed: np.ndarray) -> np.ndarray:
-    """(..., 2): how often each word was outside a name and in one, to a teacher too."""
-    return np.add.reduceat(counts, [0, 1], axis=-1) + guessed if counts.shape[-1] > 1 else guessed
 
 
 def is_common(counts: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from thinc.api import get_array_module, xp2torch
 from ..nn.inputs import Words
 from ..nn.settings import NetworkSettings
 from .characters import Characters
-from .lexicon import Lexicon, is_common, with_guessed
+from .lexicon import Lexicon, is_common
 from .signals import reliability_signals
 from .terms import Terms
 from .vectors import Found, VectorTable
@@ -21,15 +21,9 @@ class WordFacts(NamedTuple):
 
     words: list[str]
     counts: np.ndarray  # (words, 2, tags) in training: as written, and in any case
-    guessed: np.ndarray  # (words, 2, 2) see `Lexicon`
     rows: np.ndarray  # (words, 2) in the lexicon
     found: Found
     disguised: np.ndarray | None = None  # picked by name dropout
-
-    @property
-    def met(self) -> np.ndarray:
-        """(words, 2, 2) see `with_guessed`."""
-        return with_guessed(self.counts, self.guessed)
 
     def of(self, ids: np.ndarray) -> "WordFacts":
         if len(ids) == len(self.words):  # They are distinct and sorted.
@@ -37,9 +31,7 @@ class WordFacts(NamedTuple):
         found = Found(*(array[get_array_module(array).asarray(ids)] for array in self.found))
         disguised = None if self.disguised is None else self.disguised[ids]
         words = [self.words[n] for n in ids.tolist()]
-        return WordFacts(
-            words, self.counts[ids], self.guessed[ids], self.rows[ids], found, disguised
-        )
+        return WordFacts(words, self.counts[ids], self.rows[ids], found, disguised)
 
 
 @dataclass(frozen=True)
@@ -55,28 +47,27 @@ class WordResources:
             found = self.vectors.find(words)
         else:
             found = Found(np.zeros((size, 0), "f"), np.zeros(size), np.zeros((size, 5), "f"))
-        lexicon = self.lexicon
-        counts = lexicon.counts[rows], lexicon.guessed[rows]
-        return WordFacts(words, *counts, rows, found)
+        return WordFacts(words, self.lexicon.counts[rows], rows, found)
 
     def kinds(self, facts: WordFacts) -> np.ndarray:
         """(words, 2): whether each needs evidence, and whether it is capitalised."""
         capitalised = [word[0].isupper() for word in facts.words]
-        return np.array([self.need_evidence(facts.words, facts.met[:, 0]), capitalised]).T
+        return np.array([self.need_evidence(facts.words, facts.counts[:, 0]), capitalised]).T
 
     def need_evidence(self, words: list[str], counts: np.ndarray) -> np.ndarray:
-        """Which words, with these (words, 2) counts, attend and are kept as evidence."""
+        """Which words, with these (words, tags) counts, attend and are kept as evidence."""
         if not self.settings.skip_common_words:
             return np.ones(len(words), dtype=bool)
-        letters = [word[0].isalpha() or any(map(str.isalpha, word)) for word in words]
-        return ~is_common(counts) & letters
+        common = self.lexicon.taught_common
+        maybe = [(w[0].isalpha() or any(map(str.isalpha, w))) and w not in common for w in words]
+        return ~is_common(counts) & maybe
 
     def features(self, facts: WordFacts) -> Words:
         characters = Characters(facts.words, max(self.settings.char_filter_widths))
         vectors, vector_counts, vector_features = facts.found
-        totals, met = facts.counts.sum(axis=2), facts.met.sum(axis=2)
+        totals = facts.counts.sum(axis=2)
         table_rows = self.lexicon.table_rows[facts.rows[:, 1]]
-        table_rows *= met[:, 1] >= self.settings.table_min_count
+        table_rows *= totals[:, 1] >= self.settings.table_min_count
         shares = facts.counts.transpose(0, 2, 1).astype(np.float32, order="C")
         shares *= (2 / (totals[:, None] + 0.5)).astype(np.float32)
         windows, offsets = characters.windows()
@@ -88,7 +79,7 @@ class WordResources:
             if isinstance(vectors, np.ndarray)
             else xp2torch(vectors),
             table_rows=torch.from_numpy(table_rows.astype(np.int64)),
-            signals=torch.from_numpy(reliability_signals(vector_counts, met[:, 0])),
+            signals=torch.from_numpy(reliability_signals(vector_counts, totals[:, 0])),
             spelling=torch.from_numpy(spelling),
             label_shares=torch.from_numpy(shares),
             disguised=None if facts.disguised is None else torch.from_numpy(facts.disguised),

@@ -33,8 +33,9 @@ from .batching import View, prepare, visible
 from .thresholds import Thresholds, beyond
 from .tuned import TunedPath
 
-# What a term adds to each of its tags' scores, in a network that was trained with no term list.
-TERM_BONUS = 6.0
+# What a term adds to each of its tags' scores. A network that was trained with a list gets less,
+# and needs some, since training hides many of the matches.
+TERM_BONUS, TRAINED_TERM_BONUS = 6.0, 4.0
 # A trained network is too sure of itself. This serves until `calibrate` fits a temperature.
 TEMPERATURE = 1.3
 
@@ -148,8 +149,8 @@ class Predictor:
         voting = network.settings.corpus_vote and len(self.store.index) and hidden.level != "corpus"
         if voting and len((votes := add_votes(scores, tokens, windows, self.store, hidden))[1]):
             levels["corpus"] = votes
-        if len(terms.starts) and not shape.terms:
-            _favour(scores[0], terms)
+        if len(terms.starts):
+            _favour(scores[0], terms, TRAINED_TERM_BONUS if shape.terms else TERM_BONUS)
 
         preset, allowed = preset_tokens(tokens) & presets, network.possible
         if preset.any():
@@ -183,8 +184,8 @@ class Predictor:
         return to_host(self.network.crf.tables())
 
 
-def _favour(scores: np.ndarray, terms: Spans) -> None:
+def _favour(scores: np.ndarray, terms: Spans, bonus: float) -> None:
     for label in range(scores.shape[1] // 4):
         fitting = terms.take(np.isin(terms.labels, [label, UNLABELLED]))
         _, token, tag = tagged(fitting._replace(labels=np.full_like(fitting.labels, label)))
-        scores[token, tag] += TERM_BONUS
+        scores[token, tag] += bonus

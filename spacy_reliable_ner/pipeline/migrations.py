@@ -35,7 +35,7 @@ def separate_predictor_from_training(data: dict[str, Any]) -> dict[str, Any]:
         **kept,
         "predictor": {
             "network": network,
-            "lexicon": {**data["lexicon"], "guessed": None},
+            "lexicon": {**data["lexicon"], "taught_common": []},
             "terms": None,
             "thresholds": None,
             **{part: data[part] for part in parts},

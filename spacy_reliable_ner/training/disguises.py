@@ -75,7 +75,7 @@ def disguise(
     words = [tokens.words[n] for n in spellings.tolist()]
     facts = look_up(words)
     name_like = np.array([word[0].isalpha() and not word[0].islower() for word in words])
-    met = facts.met[:, 0]
+    met = facts.counts[:, 0]
     rate = settings.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE) * ~is_common(met)
     rate /= 1 + met.sum(axis=1) / HALF_RATE_COUNT
     draws = np.random.random(len(words))
@@ -87,7 +87,7 @@ def disguise(
             words[bounds[doc] : bounds[doc + 1]] = map(recase, words[bounds[doc] : bounds[doc + 1]])
         facts = look_up(words)
     counts = facts.counts
-    counts[disguised] = facts.guessed[disguised] = 0
+    counts[disguised] = 0
     found = _spoil(facts.found, lost, name_like)
     facts = facts._replace(found=found, disguised=disguised if rate.any() else None)
     terms = resources.terms.match(words, word_ids, gaps >= LINE)

@@ -21,7 +21,7 @@ from ..features.frequencies import find_counts
 from ..features.lexicon import Lexicon
 from ..features.term_lists import read_terms
 from ..features.terms import NO_TERMS, Terms, hash_terms
-from ..features.tokens import by_token_budget, flatten
+from ..features.tokens import Tokens, by_token_budget, flatten
 from ..features.vectors import VectorTable
 from ..features.words import WordResources
 from ..inference.predictor import Predictor
@@ -67,10 +67,8 @@ def first_predictor(
     for gold in corpus:
         gaps = gold.tokens.gaps(joining=settings.layout_features)
         lexicon.observe(gold.tokens, gold.counted_tags(labels, gaps, lexicon))
-        if gold.taught.any():
-            named = gold.spans.take(gold.spans.probabilities >= 0.5).covered(len(gaps))
-            lexicon.observe_guesses(gold.tokens, gold.taught[gold.tokens.doc_of], named)
         losses += reports.count_entities(gold, gaps, layers)
+    lexicon.note_common(_guesses(gold) for gold in corpus if gold.taught.any())
     limit = round(settings.table_rows * (1 - TABLE_RESERVE))
     lexicon.allot_table_rows(None, limit, settings.table_min_count)
 
@@ -93,6 +91,11 @@ def first_predictor(
         if settings.document_mentions:
             reports.warn_of_single_sentences([gold.tokens for gold in corpus])
     return Predictor(network, labels, words, store)
+
+
+def _guesses(gold: Gold) -> tuple[Tokens, np.ndarray, np.ndarray]:
+    tokens, likely = gold.tokens, gold.spans.take(gold.spans.probabilities >= 0.5)
+    return tokens, gold.taught[tokens.doc_of], likely.covered(len(tokens))
 
 
 def _first_store(
