@@ -33,16 +33,15 @@ class Lesson(NamedTuple):
     teacher: str | None
     text: str | None  # a file of unlabelled/, or else the rest of the Dutch training split
     max_words: int = 500_000
-    test_teacher: bool = True
 
 
 LESSONS = {
-    "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", None, test_teacher=False),
+    "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", None),
     "nl-500-own": Lesson("nl-500", None, None),
     "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", "nl-press", 400_000),
     "nl-own": Lesson("nl", None, "nl-press", 400_000),
     "wnut-roberta": Lesson("wnut", "FacebookAI/roberta-base", "en-tweets", 200_000),
-    "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", "en-wikipedia", 100_000),
+    "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", "en-wikipedia", 400_000),
 }
 
 
@@ -87,8 +86,7 @@ def run(name, seed, work):
     started = time.process_time()
     words = sum(map(len, nlp.pipe(doc.text for doc in test)))
     result["words_a_second"] = round(words / (time.process_time() - started))
-    if lesson.test_teacher:
-        result["teacher_test_f"] = teacher_f(lesson, config, data, folder, test)
+    result["teacher_test_f"] = teacher_f(lesson, config, data, folder, test)
     for scores in result["test"].values():
         del scores["document_counts"]
     print(name, json.dumps(result), flush=True)

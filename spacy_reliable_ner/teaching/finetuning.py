@@ -16,7 +16,7 @@ from ..decoding.constraints import allowed_tags
 from ..decoding.tags import OUTSIDE, WITHIN, count_tags
 from ..io.atomic import atomic_path
 from ..training.gold import Gold
-from .wordpieces import PieceReader, Window, WordPieces, by_size
+from .wordpieces import PieceReader, Window, WordPieces, by_size, quick_precision
 
 FROZEN_SHARE = 1 / 3  # of the layers, from the bottom
 ENCODER_RATE, HEAD_RATE = 1e-4, 1e-3
@@ -48,7 +48,9 @@ class EncoderTagger(nn.Module):
 
     def forward(self, inputs: dict[str, torch.Tensor], edges: torch.Tensor) -> torch.Tensor:
         """(words, layers, tags) log probabilities."""
-        states = self.encoder(**inputs).last_hidden_state.flatten(0, 1)[edges].mean(dim=1)
+        with quick_precision():
+            pieces = self.encoder(**inputs).last_hidden_state
+        states = pieces.float().flatten(0, 1)[edges].mean(dim=1)
         parts = self.head(nn.functional.dropout(states, 0.1, self.training))
         sizes = [1, 4, self.labels, 4 * self.labels]
         outside, place, label, own = parts.view(len(edges), self.layers, -1).split(sizes, dim=2)

@@ -19,7 +19,7 @@ from ..io.atomic import atomic_path
 from ..training.gold import Gold
 from .finetuning import EncoderTagger, allowed_by, fine_tune
 from .guesses import LEAST, MAX_LAYERS, Guess, with_guesses
-from .wordpieces import PieceReader
+from .wordpieces import PieceReader, quick_precision
 
 # A transformer that has learnt its training data by heart is too sure of other text.
 TEMPERATURE = 1.75
@@ -123,7 +123,8 @@ class _ReadyTagger(torch.nn.Module):
         self.table = torch.nn.Buffer(torch.tensor(table, dtype=torch.float32))
 
     def forward(self, inputs: dict[str, torch.Tensor], edges: torch.Tensor) -> torch.Tensor:
-        first_pieces = self.model(**inputs).logits.flatten(0, 1)[edges[:, 0]]
+        with quick_precision():
+            first_pieces = self.model(**inputs).logits.flatten(0, 1)[edges[:, 0]].float()
         chances = first_pieces.softmax(dim=1) @ self.table
         begin, inside = chances[:, 1::2], chances[:, 2::2]
         follows = (edges[:, 0] == edges[:, 1].roll(1) + 1)[:, None]

@@ -59,6 +59,11 @@ def by_size(windows: Sequence[Window], budget: int) -> Iterator[list[Window]]:
         yield batch
 
 
+def quick_precision() -> torch.autocast:
+    """bfloat16 on a processor that multiplies it natively. Emulated, it is slower than float32."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+
+
 class PieceReader:
     """Turns Docs into one tokenizer's input."""
 

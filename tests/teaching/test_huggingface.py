@@ -96,6 +96,15 @@ def test_an_encoder_learns_nested_names_and_is_not_trained_twice(
         monkeypatch.setattr(finetuning, "plan", None)
 
 
+def test_bfloat16_changes_probabilities_only_a_little(encoder, nested_gold, tmp_path, monkeypatch):
+    teacher = tune_encoder(HubModel(str(encoder)), NLP, nested_gold, tmp_path)
+    pieces, chances = teacher.reader.read(nested_gold.tokens), []
+    for native in (False, True):
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda native=native: native)
+        chances.append(np.exp(teacher.reader.score(teacher.network, pieces)))
+    assert 0 < np.abs(chances[0] - chances[1]).max() < 0.02
+
+
 def test_killed_fine_tuning_resumes_to_the_same_weights(
     encoder, nested_gold, tmp_path, monkeypatch
 ):
