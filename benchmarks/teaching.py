@@ -8,6 +8,7 @@ The stages stay in the work folder, so a run resumes, and another seed has the s
 import argparse
 import json
 import os
+import shutil
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -31,29 +32,29 @@ from .scoring import score
 class Lesson(NamedTuple):
     dataset: str
     teacher: str | None
-    text: str | None  # a file of unlabelled/, or else the rest of the Dutch training split
-    max_words: int = 500_000
+    texts: tuple[str, ...]  # files of unlabelled/, or else the rest of the Dutch training split
+    max_words: int = 400_000
 
 
+DUTCH = ("nl-press", "nl-wikipedia")
 LESSONS = {
-    "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", None),
-    "nl-500-own": Lesson("nl-500", None, None),
-    "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", "nl-press", 400_000),
-    "nl-own": Lesson("nl", None, "nl-press", 400_000),
-    "wnut-roberta": Lesson("wnut", "FacebookAI/roberta-base", "en-tweets", 200_000),
-    "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", "en-wikipedia", 400_000),
+    "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", ()),
+    "nl-500-own": Lesson("nl-500", None, ()),
+    "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", DUTCH),
+    "nl-own": Lesson("nl", None, DUTCH),
+    "wnut-roberta": Lesson("wnut", "FacebookAI/roberta-base", ("en-tweets", "en-wikipedia")),
+    "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", ("en-wikipedia",)),
 }
 
 
 def unlabelled(lesson, folder):
-    if lesson.text:
-        return common.text_path(lesson.text)
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "text.jsonl"
-    path.write_text(
-        "".join(json.dumps({"text": t}) + "\n" for t in common.unlabelled(lesson.dataset))
-    )
-    return path
+    (folder := folder / "text").mkdir(parents=True, exist_ok=True)
+    for name in lesson.texts:
+        shutil.copy(common.text_path(name), folder)
+    if not lesson.texts:
+        rows = (json.dumps({"text": text}) + "\n" for text in common.unlabelled(lesson.dataset))
+        (folder / "rest.jsonl").write_text("".join(rows))
+    return folder
 
 
 def teacher_f(lesson, config, data, folder, test):
