@@ -27,6 +27,7 @@ from .grid import RUNS, steps
 
 REPEATS, BATCH_SIZES = 5, (2, 4, 16, 1000)
 PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
+WARM_UP = "Jan Peeters woont in Gent . Daar werkt Peeters ."  # Names load the rest of the kernels.
 
 
 def timed(function):
@@ -35,7 +36,7 @@ def timed(function):
 
 
 def words_per_second(nlp, texts, batch_size):
-    nlp("Opwarmen .")
+    nlp(WARM_UP)
     words, seconds = timed(lambda: sum(map(len, nlp.pipe(texts, batch_size=batch_size))))
     return words / seconds
 
@@ -56,7 +57,7 @@ def measure(path, texts, sentences, batch_size):
 def ceilings(path, texts):
     """Microseconds a word in spaCy's tokenizer, and in the loops that multiply the weights."""
     nlp, spent = spacy.load(path), []
-    nlp("Opwarmen .")
+    nlp(WARM_UP)
     docs, tokenising = timed(lambda: list(map(nlp.make_doc, texts)))
 
     def noting(function):
