@@ -1,6 +1,6 @@
 """The figures in a table's cells, over all the seeds of a run that have a result."""
 
-from itertools import count, cycle, islice, takewhile
+from itertools import cycle, islice
 from statistics import mean
 
 import numpy as np
@@ -8,13 +8,13 @@ import numpy as np
 from spacy_reliable_ner.evaluation import paired_test
 
 from . import common
-from .grid import seeded
 
 DASH = "–"
 
 
 def results(run):
-    return list(takewhile(bool, (common.load_result(seeded(run, seed)) for seed in count())))
+    paths = [*common.RESULTS.glob(f"{run}.json"), *sorted(common.RESULTS.glob(f"{run}.seed*.json"))]
+    return [common.load_result(path.stem) for path in paths]
 
 
 def scores(run, way="gold", dataset=None):

@@ -1,9 +1,11 @@
 """What `use_corpus` gains from unlabelled text of the test split's domain.
 
-    python -m benchmarks.collection
+    python -m benchmarks.collection [RUN ...]
 
 It scores the `default` pipelines that the headline runs keep, with no retraining.
 """
+
+import sys
 
 import spacy
 
@@ -14,8 +16,10 @@ from .scoring import score
 NAMES = ("headline-nl500-default", "headline-wnut-default", "headline-nl-default")
 
 
-def main():
-    for run in (RUNS[name].with_seed(seed) for name in NAMES for seed in range(RUNS[name].seeds)):
+def main(names):
+    runs = [RUNS[name].with_seed(seed) for name in NAMES for seed in range(RUNS[name].seeds)]
+    by_name = {run.name: run for run in runs}
+    for run in (by_name[name] for name in names or by_name):
         nlp = spacy.load(common.model_path(run.name))
         test, train = (common.gold(run.dataset, split) for split in ("test", "train"))
         scores = {"alone": score(nlp, "gold", test, train)}
@@ -30,4 +34,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -123,12 +123,13 @@ LIN = {
 
 
 def lin(family, genres):
-    """The paper's preset. EWT's genres are far smaller than OntoNotes', and get a higher rate."""
-    rate = {"training.optimizer.learn_rate.initial_rate": 0.004} if family == "ewt" else {}
+    """The paper's preset. EWT's genres are small, and need a higher rate and more epochs."""
+    longer = {"training.optimizer.learn_rate.initial_rate": 0.004, "training.max_epochs": 0}
+    schedule = longer | steps(1500, 6) if family == "ewt" else {}
     tests = tuple(f"{family}-{genre}" for genre in genres)
     for dataset in tests:
         for variant, switches in LIN.items():
-            name, settings = f"lin-{dataset}-{variant}", switches | rate
+            name, settings = f"lin-{dataset}-{variant}", switches | schedule
             yield Run(
                 name,
                 dataset,
@@ -139,6 +140,13 @@ def lin(family, genres):
                 vectors="word2vec",
                 fitted=True,
             )
+
+
+def lin_in_default():
+    """Without the context gates there is no cloze task either."""
+    for variant, switches in LIN.items():
+        if switches:
+            yield Run(f"default-nl500-{variant}", "nl-500", settings=switches, seeds=3, fitted=True)
 
 
 def papers():
@@ -156,6 +164,7 @@ RUNS = {
         *zhang(),
         *lin("ewt", EWT_GENRES),
         *lin("ontonotes", ONTONOTES_GENRES),
+        *lin_in_default(),
         *papers(),
     )
 }

@@ -70,3 +70,14 @@ def presets():
     for name in ("lin2019", "zhang2018"):
         minutes = [f"{r['curve'][-1]['cpu_seconds'] / 60:.0f}" for r in results(f"paper-{name}")]
         yield f"`{name}`", f1(scores(f"paper-{name}")), *(minutes[:1] or [DASH])
+
+
+def lin_in_default():
+    yield "`default` on 500 Dutch sentences", "Dev F1", "Test F1"
+    for variant in LIN:
+        run = f"default-nl500-{variant}" if LIN[variant] else "headline-nl500-default"
+        if best := [max(point["dev_f"] for point in result["curve"]) for result in results(run)]:
+            yield variant, f"{mean(best):.1f}", mean_and_range(scores(run))
+
+
+TABLES = (zhang, lin_models, lin_gates, lin_in_default, presets)

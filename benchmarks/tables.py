@@ -9,13 +9,12 @@ that has no result.
 import re
 from statistics import mean
 
-from . import common
+from . import common, paper_tables, speed_tables
 from .cells import DASH, f1, mean_and_range, p_value, results, scores
 from .curves import draw_curves
 from .grid import SMALL_NER
-from .load import CASES
-from .paper_tables import lin_gates, lin_models, presets, zhang
 from .speed import PIPELINES
+from .speed_tables import speeds
 from .teaching import LESSONS
 
 DEFAULT = "headline-nl-default"
@@ -34,10 +33,6 @@ NESTED = {
     "layers": "`fast`, a chain for each depth",
     "chains": "`fast`, a chain for each label",
 }
-
-
-def speeds():
-    return (common.load_result("speed") or {}).get("pipelines", {})
 
 
 def dated(title, run):
@@ -107,33 +102,16 @@ def terms():
 
 
 def teaching():
-    yield "Labels", "Teacher", "Words labelled", "Teacher", "Student", "Student's test F1"
+    yield "Labels", "Teacher", "Words labelled", "Teacher's F1", "Student's F1", "on gold tokens"
     for name, lesson in LESSONS.items():
         if result := common.load_result(f"teaching-{name}-seed0"):
-            pair = result.get("teacher_test_f"), result["test"]["raw"]["ents_f"]
-            if result["teacher"]:
-                pair = result["teacher"]["f"], result["student"]["f"]
             yield (
                 CORPORA.get(lesson.dataset.replace("-", ""), "None; tested on wikigold"),
                 f"`{lesson.teacher}`" if lesson.teacher else "None",
                 f"{result['labelled_words']:,}",
-                *(f"{100 * each:.1f}" for each in pair),
-                f1([result["test"]["gold"]]),
+                f"{100 * result['teacher_test_f']:.1f}",
+                *(f1([result["test"][way]]) for way in ("raw", "gold")),
             )
-
-
-def ceiling():
-    yield "Microseconds a word", "In all", "Tokenising", "Arithmetic", "Share of the ceiling"
-    for name, row in speeds().items():
-        if "arithmetic_us" in row:
-            parts = 1e6 / row["one_thread"], row["tokenising_us"], row["arithmetic_us"]
-            yield name, *(f"{part:.1f}" for part in parts), f"{sum(parts[1:]) / parts[0]:.0%}"
-
-
-def kernels():
-    yield "Microseconds a word", "600 sentences", "One sentence"
-    for name, row in (common.load_result("kernels") or {}).get("microseconds_a_word", {}).items():
-        yield name, *(f"{value:.1f}" for value in row.values())
 
 
 def accuracy():
@@ -200,13 +178,6 @@ def nested():
             yield title, split, *cells, f"{result['curve'][-1]['cpu_seconds'] / 60:.1f}"
 
 
-def extras_speed():
-    yield "EWT pipeline", "Words a second", "Against flat"
-    rates = (common.load_result("extras-speed") or {}).get("words_per_second", {})
-    for name, rate in rates.items():
-        yield name, f"{rate:,.0f}", f"{rate / rates['flat']:.0%}"
-
-
 def training_time():
     yield "Dutch pipeline", "Best dev F1", "Minutes to `ner`'s best", "Minutes in all"
     target = max(point["dev_f"] for point in common.load_result("ner-nl")["curve"])
@@ -237,43 +208,40 @@ def add_label():
         yield title, *(f"{100 * row[label]:.1f}" for label in labels)
 
 
-def speed():
-    yield "Pipeline", "Batch size", "Words a second", "One sentence, ms", "Load, s", "MB on disk"
-    for name, row in speeds().items():
-        others = (f"{row[key]:.1f}" for key in ("sentence_ms", "load_seconds", "megabytes"))
-        yield name, row["batch_size"], f"{row['one_thread']:,.0f}", *others
+def temperatures():
+    yield "Temperature", "Expected calibration error, Dutch test split"
+    origins = "", ", straight from training", ", fitted on the development split"
+    errors = common.load_result("thresholds")["ece"]
+    for (temperature, error), origin in zip(errors.items(), origins, strict=True):
+        yield f"{float(temperature):.3g}{origin}", f"{error:.3f}"
 
 
-def recording():
-    yield "Seconds with recording", "without", "Cost"
-    if row := common.load_result("recording"):
-        on, off = row["seconds_on"], row["seconds_off"]
-        yield f"{on:.3f}", f"{off:.3f}", f"{on / off - 1:.1%}"
+def thresholds():
+    def shares(row):
+        return (f"{100 * row[key]:.1f}" for key in ("p", "r", "covered"))
 
-
-def tag_workers():
-    yield "Engine", "Workers", "Seconds", "of which start-up", "Words a second after it"
-    for row in (common.load_result("tag-workers") or {}).get("runs", []):
-        seconds = (f"{row[key]:.1f}" for key in ("seconds", "startup_seconds"))
-        yield row["engine"], row["workers"], *seconds, f"{row['words_per_second']:,}"
-
-
-def load():
-    yield "Case", "Seconds", "Peak MB"
-    rows = (common.load_result("load") or {}).get("cases", {})
-    for case, row in ((case, rows[case]) for case in CASES if case in rows):
-        yield f"`{case}`", f"{row['seconds']:.1f}", row["peak_mb"]
+    yield "Option", "Fitted on", "Precision", "Recall", "Covered", "The lowest label, on the target"
+    result = common.load_result("thresholds")
+    yield "none", "", *shares(result["plain"]), ""
+    for goal, key in (("precision", "p"), ("recall", "covered")):
+        for row in (row for row in result["targets"] if goal in row):
+            lowest = min(label[key] for label in row["test"].values())
+            data = row["fitted_on"].replace("dev", "the whole split")
+            yield (
+                f"`--{goal} {row[goal]}`",
+                data,
+                *shares(row["test"]["all"]),
+                f"{100 * lowest:.1f}",
+            )
 
 
 TABLES = {
-    **{f.__name__: f for f in (headline, accuracy, seeds, variants, training_time, partial)},
-    **{f.__name__: f for f in (long_documents, nested, extras_speed)},
-    **{f.__name__: f for f in (add_label, zhang, speed, recording, tag_workers, load)},
-    **{
-        f.__name__: f
-        for f in (lin_models, lin_gates, presets, collection, small_peers, transformer)
-    },
-    **{f.__name__: f for f in (terms, teaching, ceiling, kernels)},
+    table.__name__: table
+    for table in (
+        *(headline, accuracy, small_peers, collection, seeds, variants, training_time),
+        *(transformer, partial, add_label, long_documents, nested, terms, teaching),
+        *(temperatures, thresholds, *paper_tables.TABLES, *speed_tables.TABLES),
+    )
 }
 
 
@@ -298,8 +266,7 @@ def main():
         page.write_text(fill(page.read_text("utf-8")), "utf-8")
     (root / "docs" / "curves.svg").write_text(draw_curves(), "utf-8")
     if any(common.RESULTS.glob("lin-ontonotes*")):  # The docs have no place for these.
-        lin = (markdown(name, "ontonotes") for name in TABLES if name.startswith("lin_"))
-        print(*lin, sep="\n")
+        print(*(markdown(name, "ontonotes") for name in ("lin_models", "lin_gates")), sep="\n")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 from . import common
+from .speed import WARM_UP
 
 WORKER_OPTIONS = {"local": "--n-process", "ray": "--workers"}
 COPIES = 6  # of the Dutch training documents
@@ -33,7 +34,8 @@ def main(folder):
     docs = common.gold("nl", "train") * COPIES
     source, short, output = (folder / name for name in ("in.jsonl", "short.jsonl", "out.jsonl"))
     source.write_text("".join(json.dumps({"text": doc.text}) + "\n" for doc in docs))
-    short.write_text('{"text": "One short record."}\n' * 2)
+    short.write_text((json.dumps({"text": WARM_UP}) + "\n") * 2)
+    time_command(short, output, [])  # numba compiles once for an installation, not for each job.
     runs, outputs = [], set()
     for engine, option in WORKER_OPTIONS.items():
         for workers in (1, 2):

@@ -11,9 +11,9 @@ from benchmarks.scoring import majority_vote
 from tests.conftest import ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/benchmarks.md", "docs/distill.md"])
+@pytest.mark.parametrize("page", ["README", "docs/benchmarks", "docs/confidence", "docs/distill"])
 def test_the_tables_are_those_of_the_results(page):
-    text = (ROOT / page).read_text("utf-8")
+    text = (ROOT / f"{page}.md").read_text("utf-8")
     assert "<!-- table" in text and tables.fill(text) == text
 
 
@@ -30,7 +30,7 @@ def test_cells_cover_every_seed(tmp_path, monkeypatch):
 
     for seed, found in enumerate([4, 1]):
         save(RUNS["zhang-nl-both"].with_seed(seed).name, found)
-    save("peer", 1)
+    save("peer.seed2", 1)  # Seeds need not be run in order.
     ours, peer = cells.scores("zhang-nl-both"), cells.scores("peer")
     assert [cells.mean_and_range(rows) for rows in (ours, peer, [])] == [
         "70.0 (40.0–100.0)",
