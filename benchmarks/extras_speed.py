@@ -2,18 +2,19 @@
 
     python -m benchmarks.extras_speed
 
-It needs the pipelines of `benchmarks.nested`. They tag the EWT test documents from raw text in
-turn, and the quickest time of each counts. The terms are runs of one to three training words.
+It needs the pipelines of `benchmarks.nested`. They take turns at the EWT development and test
+documents, from raw text, and see each once. The terms are runs of one to three training words.
 """
 
 import random
+from functools import partial
 
 import spacy
 
 from . import common
-from .speed import timed
+from .speed import BATCH_SIZES, WARM_UP, race, tag
 
-REPEATS, TERMS = 5, 1_000_000
+TERMS = 1_000_000
 
 
 def main():
@@ -24,12 +25,11 @@ def main():
     while len(terms) < TERMS:
         terms.add(" ".join(rng.choices(words, k=rng.randint(1, 3))))
     pipelines["terms"].get_pipe("reliable_ner").add_terms((term, None) for term in terms)
-    gold = common.gold("ewtnested", "test")
-    texts, seconds = [doc.text for doc in gold], {name: [] for name in names}
-    for _ in range(REPEATS):
-        for name, nlp in pipelines.items():
-            seconds[name].append(timed(lambda nlp=nlp: list(nlp.pipe(texts)))[1])
-    speeds = {name: sum(map(len, gold)) / min(times) for name, times in seconds.items()}
+    gold = [doc for split in ("dev", "test") for doc in common.gold("ewtnested", split)]
+    entrants = {name: partial(tag, nlp, BATCH_SIZES[-1]) for name, nlp in pipelines.items()}
+    race(entrants, [[WARM_UP]])
+    seconds = race(entrants, spacy.util.minibatch([doc.text for doc in gold], BATCH_SIZES[-1]))
+    speeds = {name: sum(map(len, gold)) / sum(times) for name, times in seconds.items()}
     print(speeds)
     common.save_result("extras-speed", {"words_per_second": speeds})
 

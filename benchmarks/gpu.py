@@ -11,6 +11,7 @@ import json
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import spacy
@@ -23,7 +24,7 @@ from spacy_reliable_ner.corpora import read_corpus
 from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 
 from . import common
-from .speed import words_per_second
+from .speed import race, tag
 
 
 def configs(arguments, folder):
@@ -64,7 +65,9 @@ def main(arguments, folder):
         train(nlp, folder, use_gpu=arguments.gpu_id, stdout=io.StringIO())
         seconds = time.perf_counter() - start
         on_device = entities(nlp, texts)
-        speed = max(words_per_second(nlp, texts * arguments.copies, size) for size in (16, 1000))
+        entrants = {size: partial(tag, nlp, size) for size in (16, 1000)}
+        (quickest,) = min(race(entrants, [texts * arguments.copies]).values())
+        speed = arguments.copies * sum(len(nlp.make_doc(text)) for text in texts) / quickest
         spacy.require_cpu()
         on_cpu = entities(spacy.load(folder / "model-last"), texts)
         results[name] = {

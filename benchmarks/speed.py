@@ -2,15 +2,18 @@
 
     python -m benchmarks.speed
 
-Every repeat loads the pipeline afresh, so that no cache has seen the text: the documents of the
-Dutch test split. Each pipeline gets the batch size that was quickest on the development split.
-The median of the repeats is reported. A pipeline that is not kept is trained for a few steps, as
-its speed does not depend on how good it is.
+Every repeat loads the pipelines afresh, so that no cache has seen the text: the documents of the
+Dutch test split. They take turns every few documents, so that a slow spell of the machine hits them
+all, and the median of the repeats is reported. Each gets the batch size that was quickest on the
+development split. A pipeline that is not kept is trained for a few steps, as its speed does not
+depend on how good it is.
 """
 
 import statistics
 import time
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import spacy
@@ -25,7 +28,7 @@ from . import common
 from .experiments import fit
 from .grid import RUNS, steps
 
-REPEATS, BATCH_SIZES = 5, (2, 4, 16, 1000)
+REPEATS, BATCH_SIZES = 5, (2, 4, 16, 32)  # The largest is the documents of one turn.
 PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
 WARM_UP = "Jan Peeters woont in Gent . Daar werkt Peeters ."  # Names load the rest of the kernels.
 
@@ -35,43 +38,64 @@ def timed(function):
     return function(), time.perf_counter() - start
 
 
-def words_per_second(nlp, texts, batch_size):
-    nlp(WARM_UP)
-    words, seconds = timed(lambda: sum(map(len, nlp.pipe(texts, batch_size=batch_size))))
-    return words / seconds
+def race(entrants, turns):
+    """The seconds that each function takes for each turn's argument."""
+    rows = [[timed(partial(each, turn))[1] for each in entrants.values()] for turn in turns]
+    return dict(zip(entrants, zip(*rows, strict=True), strict=True))
+
+
+def tag(nlp, batch_size, texts):
+    return list(nlp.pipe(texts, batch_size=batch_size))
 
 
 def best_batch_size(path):
     nlp, texts = spacy.load(path), [doc.text for doc in common.gold("nl", "dev")]
-    list(map(nlp.make_doc, texts))  # The first size would pay for the tokenizer's cache.
-    return max(BATCH_SIZES, key=lambda size: words_per_second(nlp, texts, size))
+    tag(nlp, BATCH_SIZES[0], texts)  # The first size would pay for filling the caches.
+    entrants = {size: partial(tag, nlp, size) for size in BATCH_SIZES}
+    seconds = race(entrants, spacy.util.minibatch(texts, BATCH_SIZES[-1]))
+    return min(seconds, key=lambda size: sum(seconds[size]))
 
 
-def measure(path, texts, sentences, batch_size):
-    nlp, load_seconds = timed(lambda: spacy.load(path))
-    result = {"load_seconds": load_seconds, "one_thread": words_per_second(nlp, texts, batch_size)}
-    latencies = [timed(lambda text=text: nlp(text))[1] for text in sentences]
-    return {**result, "sentence_ms": 1000 * statistics.median(latencies), "batch_size": batch_size}
+def tag_noting_parts(nlp, batch_size, spent, texts):
+    """Add up the time in spaCy's tokenizer, and in our loops that multiply the weights."""
 
+    def noting(owner, name, part):
+        function = getattr(owner, name)
 
-def ceilings(path, texts):
-    """Microseconds a word in spaCy's tokenizer, and in the loops that multiply the weights."""
-    nlp, spent = spacy.load(path), []
-    nlp(WARM_UP)
-    docs, tokenising = timed(lambda: list(map(nlp.make_doc, texts)))
-
-    def noting(function):
         def call(*arguments):
-            result, seconds = timed(lambda: function(*arguments))
-            spent.append(seconds)
+            result, seconds = timed(partial(function, *arguments))
+            spent[part] += seconds
             return result
 
-        return call
+        return mock.patch.object(owner, name, call)
 
-    read, product = noting(kernels.read), noting(Affine.__call__)
-    with mock.patch.object(kernels, "read", read), mock.patch.object(Affine, "__call__", product):
-        words = sum(map(len, nlp.pipe(docs)))
-    return {"tokenising_us": 1e6 * tokenising / words, "arithmetic_us": 1e6 * sum(spent) / words}
+    with (
+        noting(nlp, "make_doc", "tokenising_us"),
+        noting(kernels, "read", "arithmetic_us"),
+        noting(Affine, "__call__", "arithmetic_us"),
+    ):
+        tag(nlp, batch_size, texts)
+
+
+def measure(paths, sizes, texts, sentences):
+    loaded = {name: timed(partial(spacy.load, path)) for name, path in paths.items()}
+    pipelines = {name: nlp for name, (nlp, _) in loaded.items()}
+    race(pipelines, [WARM_UP])
+    spent = {name: Counter() for name in paths}
+    entrants = {n: partial(tag_noting_parts, pipelines[n], sizes[n], spent[n]) for n in paths}
+    seconds = race(entrants, spacy.util.minibatch(texts, BATCH_SIZES[-1]))
+    latencies = race(pipelines, sentences)
+    words = sum(len(pipelines["ner"].make_doc(text)) for text in texts)
+    return {
+        name: {
+            "load_seconds": loaded[name][1],
+            "batch_size": sizes[name],
+            "one_thread": words / sum(seconds[name]),
+            "sentence_ms": 1000 * statistics.median(latencies[name]),
+            **{part: 1e6 * total / words for part, total in spent[name].items()},
+        }
+        for name in paths
+    }
 
 
 def model_path(run):
@@ -96,16 +120,14 @@ def main():
     sizes = {name: best_batch_size(path) for name, path in paths.items()}
     texts = [doc.text for doc in common.gold("nl", "test")]
     sentences = [sent.text for doc in common.gold("nl", "train")[:9] for sent in doc.sents][:200]
-    repeats = {name: [] for name in PIPELINES}
-    for _ in range(REPEATS):  # in turn, so that a slow spell of the machine hits them all
-        for name, path in paths.items():
-            repeats[name].append(measure(path, texts, sentences, sizes[name]))
-            repeats[name][-1] |= ceilings(path, texts) if name != "ner" else {}
-            print(name, repeats[name][-1], flush=True)
+    repeats = []
+    for _ in range(REPEATS):
+        repeats.append(measure(paths, sizes, texts, sentences))
+        print(repeats[-1], flush=True)
     results = {
-        name: {key: statistics.median(row[key] for row in rows) for key in rows[0]}
+        name: {key: statistics.median(each[name][key] for each in repeats) for key in row}
         | {"megabytes": megabytes(paths[name])}
-        for name, rows in repeats.items()
+        for name, row in repeats[0].items()
     }
     common.save_result("speed", {"pipelines": results})
 

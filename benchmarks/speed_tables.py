@@ -4,13 +4,13 @@ from . import common
 from .load import CASES
 
 
-def speeds():
-    return (common.load_result("speed") or {}).get("pipelines", {})
+def speeds(result="speed"):
+    return (common.load_result(result) or {}).get("pipelines", {})
 
 
-def speed():
+def speed(result="speed"):
     yield "Pipeline", "Batch size", "Words a second", "One sentence, ms", "Load, s", "MB on disk"
-    for name, row in speeds().items():
+    for name, row in speeds(result).items():
         others = (f"{row[key]:.1f}" for key in ("sentence_ms", "load_seconds", "megabytes"))
         yield name, row["batch_size"], f"{row['one_thread']:,.0f}", *others
 

@@ -253,7 +253,7 @@ def markdown(name, *arguments):
 
 def fill(text):
     return re.sub(
-        r"(<!-- table ([\w ]+) -->\n).*?(<!-- end -->)",
+        r"(<!-- table ([\w -]+) -->\n).*?(<!-- end -->)",
         lambda match: match[1] + markdown(*match[2].split()) + match[3],
         text,
         flags=re.DOTALL,
