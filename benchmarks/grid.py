@@ -8,11 +8,8 @@ from .common import EWT_GENRES, ONTONOTES_GENRES
 FIRST_PHASE, SECOND_PHASE = 1600, 1200  # of the ablations after Zhang et al.
 # The encoder that `spacy init config --optimize accuracy` gives `ner`.
 WIDE = {"components.tok2vec.model.encode.width": 256, "components.tok2vec.model.encode.depth": 8}
-SMALL_NER = {
-    "": {},
-    "-dropout": {"training.dropout": 0.35},
-    "-wide": WIDE | {"training.max_steps": 800},
-}
+LOWER_CASE = {"corpora.train.augmenter": {"@augmenters": "spacy.lower_case.v1", "level": 0.15}}
+PEERS = {"": {}, "-dropout": {"training.dropout": 0.35}, "-augmented": LOWER_CASE, "-wide": WIDE}
 
 
 @dataclass(frozen=True)
@@ -56,16 +53,16 @@ def headline():
 
 def spacy_ner():
     scorings = ("sentences",)
-    yield Run("ner-nl", "nl", "ner", {}, (*scorings, "lower_sentences"), keep=True)
-    augmented = {"corpora.train.augmenter": {"@augmenters": "spacy.lower_case.v1", "level": 0.15}}
-    yield Run("ner-nl-augmented", "nl", "ner", augmented, (*scorings, "lower_sentences"))
-    yield Run("ner-nl-wide", "nl", "ner", WIDE, scorings)
+    for name, settings in PEERS.items():
+        yield Run(
+            f"ner-nl{name}", "nl", "ner", settings, (*scorings, "lower_sentences"), keep=not name
+        )
+        brief = steps(800, 2) if settings is WIDE else steps(1600, 4)
+        yield Run(f"ner-nl500{name}", "nl-500", "ner", brief | settings, scorings)
     for dataset in ("es", "ewt", "wnut"):
         yield Run(f"ner-{dataset}", dataset, "ner", {}, scorings)
     no_vectors = {"components.tok2vec.model.embed.include_static_vectors": False}
     yield Run("ner-nlnovectors", "nl", "ner", no_vectors, scorings, vectors=False)
-    for name, settings in SMALL_NER.items():
-        yield Run(f"ner-nl500{name}", "nl-500", "ner", {**steps(1600, 4), **settings}, scorings)
 
 
 def transformer():

@@ -12,7 +12,7 @@ from statistics import mean
 from . import common, paper_tables, speed_tables
 from .cells import DASH, f1, mean_and_range, p_value, results, scores
 from .curves import draw_curves
-from .grid import SMALL_NER
+from .grid import PEERS
 from .speed import PIPELINES
 from .speed_tables import speeds
 from .teaching import LESSONS
@@ -48,7 +48,7 @@ def headline():
     yield "Pipeline", "Dutch test F1", "Words a second", "Against `ner`", "One sentence, ms"
     for name, run in PIPELINES.items():
         row, ours = speeds()[name], name != "ner"
-        score = dated(f1(scores(run)), run) if ours else f1(scores(run, "sentences"))
+        score = dated(f1(scores(run)), run) if ours else f1(scores(best_peer("nl"), "sentences"))
         ratio = row["one_thread"] / speeds()["ner"]["one_thread"]
         yield (
             f"`{name}`",
@@ -63,11 +63,18 @@ def best_dev(run):
     return max(point["dev_f"] for point in results(run)[0]["curve"])
 
 
-def small_peers():
-    yield "`ner` on 500 Dutch sentences", "Dev F1, seed 0", "Test F1", "Seeds"
-    for name, title in zip(SMALL_NER, ("as generated", "dropout 0.35", "wide"), strict=True):
-        if rows := scores(run := f"ner-nl500{name}", "sentences"):
-            yield title, f"{best_dev(run):.1f}", mean_and_range(rows), len(rows)
+def best_peer(key):
+    """The run of `ner` whose first seed did best on the development split."""
+    return max(filter(results, (f"ner-{key}{name}" for name in PEERS)), key=best_dev)
+
+
+def peers():
+    yield "Data", "`ner`", "Dev F1, seed 0", "Test F1", "Seeds"
+    titles = "as generated", "dropout 0.35", "15% in lower case", "wide"
+    for key in ("nl", "nl500"):
+        for name, title in zip(PEERS, titles, strict=True):
+            if rows := scores(run := f"ner-{key}{name}", "sentences"):
+                yield CORPORA[key], title, f"{best_dev(run):.1f}", mean_and_range(rows), len(rows)
 
 
 def collection():
@@ -117,15 +124,11 @@ def teaching():
 def accuracy():
     yield "Data", "`ner`", "`default`", "p", "with the collection", "raw text", "in lines"
     for key, title in CORPORA.items():
-        peers = [f"ner-{key}{name}" for name in SMALL_NER if results(f"ner-{key}{name}")]
-        run, peer = (
-            f"headline-{key}-default",
-            scores(max(peers, key=best_dev, default=""), "sentences"),
-        )
+        run, peer = f"headline-{key}-default", scores(best_peer(key), "sentences")
         others = (f1(scores(run, way)) for way in ("collection", "raw", "lines"))
         yield (
             dated(title, run),
-            f1(peer),
+            mean_and_range(peer),
             mean_and_range(scores(run)),
             p_value(scores(run), peer),
             *others,
@@ -144,7 +147,7 @@ def seeds():
 def variants():
     yield "Dutch pipeline", "F1", "in lower case", "in capitals"
     for title, run, *ways in (
-        ("`ner`", "ner-nl", "sentences", "lower_sentences", None),
+        ("`ner`", best_peer("nl"), "sentences", "lower_sentences", None),
         (
             "`ner` with lower-case augmentation",
             "ner-nl-augmented",
@@ -238,7 +241,7 @@ def thresholds():
 TABLES = {
     table.__name__: table
     for table in (
-        *(headline, accuracy, small_peers, collection, seeds, variants, training_time),
+        *(headline, accuracy, peers, collection, seeds, variants, training_time),
         *(transformer, partial, add_label, long_documents, nested, terms, teaching),
         *(temperatures, thresholds, *paper_tables.TABLES, *speed_tables.TABLES),
     )
