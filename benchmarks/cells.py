@@ -12,9 +12,19 @@ from . import common
 DASH = "–"
 
 
+def by_seed(run):
+    paths = [*common.RESULTS.glob(f"{run}.json"), *common.RESULTS.glob(f"{run}.seed*.json")]
+    names = {int(path.stem.partition(".seed")[2] or 0): path.stem for path in paths}
+    return {seed: common.load_result(names[seed]) for seed in sorted(names)}
+
+
 def results(run):
-    paths = [*common.RESULTS.glob(f"{run}.json"), *sorted(common.RESULTS.glob(f"{run}.seed*.json"))]
-    return [common.load_result(path.stem) for path in paths]
+    return list(by_seed(run).values())
+
+
+def peak(result):
+    """The best development F1 of a training run."""
+    return max(point["dev_f"] for point in result["curve"])
 
 
 def scores(run, way="gold", dataset=None):

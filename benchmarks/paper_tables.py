@@ -4,7 +4,7 @@ from itertools import product
 from statistics import mean
 
 from . import common
-from .cells import DASH, f1, mean_and_range, p_value, results, scores
+from .cells import DASH, f1, mean_and_range, p_value, peak, results, scores
 from .grid import LIN, ZHANG
 from .scoring import COUNTS
 
@@ -76,7 +76,7 @@ def lin_in_default():
     yield "`default` on 500 Dutch sentences", "Dev F1", "Test F1"
     for variant in LIN:
         run = f"default-nl500-{variant}" if LIN[variant] else "headline-nl500-default"
-        if best := [max(point["dev_f"] for point in result["curve"]) for result in results(run)]:
+        if best := list(map(peak, results(run))):
             yield variant, f"{mean(best):.1f}", mean_and_range(scores(run))
 
 

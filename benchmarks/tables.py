@@ -10,7 +10,7 @@ import re
 from statistics import mean
 
 from . import common, paper_tables, speed_tables
-from .cells import DASH, f1, mean_and_range, p_value, results, scores
+from .cells import DASH, by_seed, f1, mean_and_range, p_value, peak, results, scores
 from .curves import draw_curves
 from .grid import PEERS
 from .speed import PIPELINES
@@ -60,12 +60,12 @@ def headline():
 
 
 def best_dev(run):
-    return max(point["dev_f"] for point in results(run)[0]["curve"])
+    return peak(results(run)[0])
 
 
 def best_peer(key):
     """The run of `ner` whose first seed did best on the development split."""
-    return max(filter(results, (f"ner-{key}{name}" for name in PEERS)), key=best_dev)
+    return max(filter(results, (f"ner-{key}{name}" for name in PEERS)), key=best_dev, default="")
 
 
 def peers():
@@ -138,7 +138,7 @@ def accuracy():
 def seeds():
     ways = {"gold": "F1", "collection": "with the collection", "raw": "raw text"}
     yield "Seed", *ways.values(), "Temperature", "Calibration error", "Peak MB in training"
-    for seed, result in enumerate(results(DEFAULT)):
+    for seed, result in by_seed(DEFAULT).items():
         rows = result["scores"]["nl"]
         calibration = f"{result['temperature']:.2f}", f"{rows['raw']['ece']:.3f}"
         yield seed, *(f1([rows[way]]) for way in ways), *calibration, result["peak_mb"]
@@ -183,16 +183,15 @@ def nested():
 
 def training_time():
     yield "Dutch pipeline", "Best dev F1", "Minutes to `ner`'s best", "Minutes in all"
-    target = max(point["dev_f"] for point in common.load_result("ner-nl")["curve"])
+    target = best_dev("ner-nl")
     for title, run in (("ner", "ner-nl"), ("fast", "headline-nl-fast"), ("default", DEFAULT)):
         if result := common.load_result(run):
             curve = result["curve"]
             reached = next(point for point in curve if point["dev_f"] >= target)
             minutes = (f"{point['cpu_seconds'] / 60:.1f}" for point in (reached, curve[-1]))
-            best = max(point["dev_f"] for point in curve)
             yield (
                 f"`{title}`" if title == "ner" else dated(f"`{title}`", run),
-                f"{best:.1f}",
+                f"{peak(result):.1f}",
                 *minutes,
             )
 

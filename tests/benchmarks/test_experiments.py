@@ -31,6 +31,7 @@ def test_cells_cover_every_seed(tmp_path, monkeypatch):
     for seed, found in enumerate([4, 1]):
         save(RUNS["zhang-nl-both"].with_seed(seed).name, found)
     save("peer.seed2", 1)  # Seeds need not be run in order.
+    assert list(cells.by_seed("peer")) == [2]
     ours, peer = cells.scores("zhang-nl-both"), cells.scores("peer")
     assert [cells.mean_and_range(rows) for rows in (ours, peer, [])] == [
         "70.0 (40.0–100.0)",
