@@ -4,6 +4,7 @@ A name may cross a guessed boundary, so a whole document is one chain, and NumPy
 time between the steps. The chain starts and ends at O, across a hard gap.
 
 emissions: (tokens, tags). gaps: (tokens,). moves: (gaps, from, to).
+Plain loops stand in for array methods, which take numba seconds to compile.
 """
 
 import numpy as np
@@ -48,7 +49,11 @@ def forward_backward(
         for b in range(tags):
             emissions[n, b] /= scales[n]
             forward[n, b] *= emissions[n, b]
-    reverse = moves.transpose(0, 2, 1).copy()
+    reverse = np.empty(moves.shape)
+    for gap in range(len(moves)):
+        for a in range(tags):
+            for b in range(tags):
+                reverse[gap, b, a] = moves[gap, a, b]
     for n in range(count - 1, -1, -1):
         gap = gaps[(n + 1) % count]
         for b in range(tags):
@@ -65,16 +70,17 @@ def forward_backward(
 def viterbi(emissions: np.ndarray, gaps: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The best path's tags."""
     count, tags = emissions.shape
-    best = np.full((count, tags), -np.inf)
+    best, peak = np.full((count, tags), -np.inf), 0.0
     for n in range(count):
-        peak = best[n - 1].max() if n else 0.0
         for a in range(tags):
             before = best[n - 1, a] - peak if n else 0.0 if a == OUTSIDE else -np.inf
             if before > -np.inf:
                 for b in range(tags):
                     best[n, b] = max(best[n, b], before + moves[gaps[n], a, b])
+        peak = -np.inf
         for b in range(tags):
             best[n, b] += emissions[n, b]
+            peak = max(peak, best[n, b])
     path = np.zeros(count, dtype=np.int64)
     after = OUTSIDE
     for n in range(count - 1, -1, -1):

@@ -170,6 +170,7 @@ def read(
     starts, ends, own = windows
     width, slots = weights.shape[1] * LANES // 4, min(ROWS, len(starts))
     gated, stride = gate_weights.size > 0, table.shape[1]
+    top = np.int64(0)  # For a literal 0, numba would compile `multiply` once more.
     out = np.empty((own[-1] - own[0], 2 * width), np.float32)
     # Rows of: the state and the input; the context-only features and the last words' signals.
     states = np.zeros((slots, width + inputs.shape[1]), np.float32)
@@ -202,15 +203,15 @@ def read(
                         contexts[slot, n] = contexts[slot, n - signals]
                     for n in range(signals):
                         contexts[slot, width + n] = table[rows[token], 8 * width + n]
-            multiply(states, 0, slots, weight, products)
+            multiply(states, top, slots, weight, products)
             if gated:
-                multiply(states, 0, slots, context_weight, contexts)
+                multiply(states, top, slots, context_weight, contexts)
                 for slot in range(slots):
                     for j in range(
                         slot * contexts.shape[1], slot * contexts.shape[1] + width, LANES
                     ):
                         store(contexts, j, _tanh(load(contexts, j)))
-                multiply(contexts, 0, slots, gate_weight, mixing)
+                multiply(contexts, top, slots, gate_weight, mixing)
             for slot in range(slots):
                 if not left[slot]:
                     continue
