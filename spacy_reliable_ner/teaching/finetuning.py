@@ -20,6 +20,7 @@ from .wordpieces import PieceReader, Window, WordPieces, by_size, quick_precisio
 
 FROZEN_SHARE = 1 / 3  # of the layers, from the bottom
 ENCODER_RATE, HEAD_RATE = 1e-4, 1e-3
+BASE_SIZE = 12 * 768  # layers times width. A larger encoder's rate is lower in proportion.
 WORD_DROPOUT = 0.05
 CHECKPOINT_SECONDS = 180
 SEED = 0  # not the config's, so that students of several seeds share one teacher
@@ -40,6 +41,7 @@ class EncoderTagger(nn.Module):
         nn.init.zeros_(self.head.bias)
         self.head.bias.data.view(layers, -1)[:, 0] = math.log(40 * labels)  # Most words are O.
         depth = getattr(encoder.config, "num_hidden_layers", 0)
+        self.encoder_rate = ENCODER_RATE / max(depth * encoder.config.hidden_size / BASE_SIZE, 1)
         stacks = [m for m in encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
         if stacks:
             encoder.requires_grad_(False)
@@ -107,6 +109,7 @@ def fine_tune(
     tuned = [weight for weight in network.encoder.parameters() if weight.requires_grad]
     groups = [{"params": tuned}, {"params": list(network.head.parameters())}]
     optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+    rates = network.encoder_rate, HEAD_RATE
     steps, done = plan(pieces, allowed, reader.limit), 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
@@ -128,7 +131,7 @@ def fine_tune(
         (-scores.logsumexp(dim=2).sum(dim=1).mean()).backward()
         nn.utils.clip_grad_norm_([*tuned, *network.head.parameters()], 1.0)
         share = min((step + 1) / (0.1 * len(steps)), (len(steps) - step) / (0.9 * len(steps)), 1)
-        for group, rate in zip(optimizer.param_groups, (ENCODER_RATE, HEAD_RATE), strict=True):
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * share
         optimizer.step()
         optimizer.zero_grad()

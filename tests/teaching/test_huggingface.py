@@ -105,6 +105,19 @@ def test_bfloat16_changes_probabilities_only_a_little(encoder, nested_gold, tmp_
     assert 0 < np.abs(chances[0] - chances[1]).max() < 0.02
 
 
+def test_an_encoder_of_four_times_the_base_size_learns_at_a_quarter_of_the_rate(
+    encoder, nested_gold, tmp_path, monkeypatch
+):
+    def tune(base_size, rate):
+        monkeypatch.setattr(finetuning, "BASE_SIZE", base_size)
+        monkeypatch.setattr(finetuning, "ENCODER_RATE", rate)
+        teacher = tune_encoder(HubModel(str(encoder)), NLP, nested_gold, tmp_path / str(base_size))
+        return teacher.network.learned()
+
+    large, small = tune(4, 0.004), tune(1000, 0.001)  # The encoder has one layer of width 16.
+    assert all(torch.equal(large[name], small[name]) for name in large)
+
+
 def test_killed_fine_tuning_resumes_to_the_same_weights(
     encoder, nested_gold, tmp_path, monkeypatch
 ):
