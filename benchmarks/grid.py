@@ -10,6 +10,7 @@ FIRST_PHASE, SECOND_PHASE = 1600, 1200  # of the ablations after Zhang et al.
 WIDE = {"components.tok2vec.model.encode.width": 256, "components.tok2vec.model.encode.depth": 8}
 LOWER_CASE = {"corpora.train.augmenter": {"@augmenters": "spacy.lower_case.v1", "level": 0.15}}
 PEERS = {"": {}, "-dropout": {"training.dropout": 0.35}, "-augmented": LOWER_CASE, "-wide": WIDE}
+BEST_PEERS = ("ner-nl", "ner-nl500-dropout")  # on the development split, with seed 0
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ def headline():
 def spacy_ner():
     scorings = ("sentences",)
     for name, settings in PEERS.items():
-        yield Run(
-            f"ner-nl{name}", "nl", "ner", settings, (*scorings, "lower_sentences"), keep=not name
-        )
+        cased = (*scorings, "lower_sentences")
+        full = Run(f"ner-nl{name}", "nl", "ner", settings, cased, keep=not name)
         brief = steps(800, 2) if settings is WIDE else steps(1600, 4)
-        yield Run(f"ner-nl500{name}", "nl-500", "ner", brief | settings, scorings)
+        small = Run(f"ner-nl500{name}", "nl-500", "ner", brief | settings, scorings)
+        for run in (full, small):
+            yield replace(run, seeds=3) if run.name in BEST_PEERS else run
     for dataset in ("es", "ewt", "wnut"):
         yield Run(f"ner-{dataset}", dataset, "ner", {}, scorings)
     no_vectors = {"components.tok2vec.model.embed.include_static_vectors": False}
