@@ -11,7 +11,17 @@ import numba
 import numpy as np
 
 from ..decoding.compiling import compiled
-from .lanes import add_product, filled, is_rounded, load, spread, store, store_rounded, summed
+from .lanes import (
+    add_product,
+    filled,
+    is_rounded,
+    load,
+    prefetch,
+    spread,
+    store,
+    store_rounded,
+    summed,
+)
 from .machine import INPUT_LIMIT, LANES
 
 ROWS = 6  # are multiplied at once: their sums fill the sixteen registers of AVX2 but for four
@@ -197,6 +207,8 @@ def read(
                         if direction
                         else ends[window[slot]] - left[slot]
                     )
+                    for j in range(0, 4 * width, LANES):  # A rare word's row is far away.
+                        prefetch(table, rows[token] * stride + direction * 4 * width + j)
                     for n in range(inputs.shape[1]):
                         states[slot, width + n] = inputs[token, n]
                     for n in range(contexts.shape[1] - 1, width + signals - 1, -1):

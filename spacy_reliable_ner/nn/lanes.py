@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from .machine import LANES
@@ -57,6 +58,20 @@ def load(_: Any, array: Any, offset: Any) -> Any:
         return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
 
     return (_Lanes()(array, offset), emit) if _is_flat(array) else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Have the processor fetch what `load` will soon read."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> None:
+        address = _address(context, builder, signature, values)
+        whole = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, whole(0), whole(2), whole(1)])  # data, to be read
+
+    return (types.none(array, offset), emit) if _is_flat(array) else None
 
 
 @intrinsic

@@ -16,6 +16,7 @@ from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix
 
 from ..features.markup import ENCODED, SPACED_MARKUP, decode
 from .cuts import LONGEST_PIECE, cut
+from .shortcuts import never_cut, quicken_attributes
 
 NAME = "spacy_reliable_ner.Tokenizer.v1"
 CACHED_CHUNKS = 100_000
@@ -25,7 +26,6 @@ CACHED_CHUNKS = 100_000
 Split = tuple[tuple[str, ...], bytes, bytes]
 _WORDS, _SPACES, _NORMS = map(itemgetter, range(3))
 _NO_NORM = bytes(8)
-_PLAIN_WORD = re.compile("[A-Za-z][a-z]*")
 
 
 class Splits(dict[str, Split]):
@@ -59,7 +59,7 @@ class NameTokenizer(Tokenizer):
     def _flush_cache(self) -> None:
         """spaCy calls this whenever a rule changes."""
         super()._flush_cache()
-        for derived in ("_splits", "_chunk", "_keeps_plain_words"):
+        for derived in ("_splits", "_chunk", "_never_cut"):
             self.__dict__.pop(derived, None)
 
     @cached_property
@@ -75,28 +75,21 @@ class NameTokenizer(Tokenizer):
         return re.compile(rf"\s++|(?=.){start}{rest} ?")
 
     @cached_property
-    def _keeps_plain_words(self) -> bool:
-        """Whether no rule cuts a word of ASCII letters, as the Indonesian prefix Rp does. Each run
-        of letters in the rules' patterns is tried at a word's start, middle and end."""
+    def _never_cut(self) -> re.Pattern[str]:
         rules = filter(None, (self.prefix_search, self.suffix_search, self.infix_finditer))
         patterns = [getattr(getattr(rule, "__self__", None), "pattern", None) for rule in rules]
-        if None in patterns:
-            return False
-        runs = set(re.findall("[A-Za-z]+", " ".join(map(str, patterns))))
-        frames = ("{}", "{}abcdefgh", "Abcdefgh{}", "abcdefgh{}abcdefgh")
-        tried = (frame.format(run) for run in runs for frame in frames)
-        return not any(map(self._has_affix, filter(_PLAIN_WORD.fullmatch, tried)))
+        # Nothing is known of a rule that is no regular expression.
+        is_cut = (lambda _: True) if None in patterns else self._has_affix
+        return never_cut(list(map(str, patterns)), is_cut)
 
     def _has_affix(self, text: str) -> bool:
         return bool(self.find_prefix(text) or self.find_suffix(text) or self.find_infix(text))
 
     def _is_word(self, text: str) -> bool:
         """Most new chunks are a bare word, and this spares them a Doc of their own."""
-        if not text.isalpha() or len(text) > LONGEST_PIECE or text in self.rules:
+        if len(text) > LONGEST_PIECE or text in self.rules:
             return False
-        if self._keeps_plain_words and _PLAIN_WORD.fullmatch(text):
-            return True
-        return not self._has_affix(text)
+        return bool(self._never_cut.fullmatch(text)) or text.isalpha() and not self._has_affix(text)
 
     def _split(self, chunk: str) -> Split:
         if chunk.isspace():
@@ -152,6 +145,7 @@ def create_tokenizer() -> Callable[[Language], NameTokenizer]:
 
 def _for_language(nlp: Language) -> NameTokenizer:
     rules = nlp.Defaults
+    quicken_attributes(nlp.vocab)
     return NameTokenizer(
         nlp.vocab,
         rules=rules.tokenizer_exceptions,

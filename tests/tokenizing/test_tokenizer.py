@@ -163,3 +163,23 @@ def test_a_rule_that_cuts_between_letters_is_followed(setting, rule, expected):
     assert words("Helsingissa iPhone", nlp) == ["Helsingissa", "iPhone"]
     setattr(nlp.tokenizer, setting, rule)
     assert words("Helsingissa iPhone", nlp) == expected.split()
+
+
+@pytest.mark.parametrize("lang", ["nl", "en", "de", "fr", "ca", "id", "hu", "tr", "fi", "ro"])
+def test_new_words_get_spacys_tokens_and_attributes(lang):
+    """Words are made of the rules' own letters, so that the rules have something to find."""
+    ours, theirs, rng = blank_pipeline(lang), spacy.blank(lang), random.Random(lang)
+    rules = " ".join([*theirs.Defaults.prefixes, *theirs.Defaults.suffixes])
+    parts = sorted(
+        {run for run in re.findall(r"[^\W\d_]+", rules) if len(run) < 7 and run.isalpha()}
+    )
+    parts += [*"aaaBBéÖž", "Straat", "EU", "12", "2001"] * (1 + len(parts) // 12)
+    chunks = [
+        rng.choice(["", "", "-"]).join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(600)
+    ]
+    chunks += ["example.org", "ann@example.org", "http://a", "x" * 70 + "1"]
+    columns = sorted(theirs.vocab.lex_attr_getters.keys() - {spacy.attrs.LANG}) + [spacy.attrs.ORTH]
+    for chunk in chunks:
+        assert ours(chunk).to_array(columns).tolist() == theirs(chunk).to_array(columns).tolist(), (
+            chunk
+        )
