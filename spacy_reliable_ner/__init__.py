@@ -4,7 +4,8 @@ from .evidence.index import CorpusIndex
 from .nn.tagger import Tagger
 from .pipeline import factory  # noqa: F401
 from .pipeline.architectures import build_model
+from .pipeline.compacting import compact
 from .pipeline.component import ReliableNER
 from .pipeline.privacy import without_text
 
-__all__ = ["CorpusIndex", "ReliableNER", "Tagger", "build_model", "without_text"]
+__all__ = ["CorpusIndex", "ReliableNER", "Tagger", "build_model", "compact", "without_text"]

@@ -66,5 +66,9 @@ def distill_command(
     for name in ("teacher", "student"):
         if scores := report[name]:
             p, r, f = (100 * scores[key] for key in "prf")
-            typer.echo(f"  {name}  precision {p:5.1f}  recall {r:5.1f}  F1 {f:5.1f}")
+            line = f"  {name}  precision {p:5.1f}  recall {r:5.1f}  F1 {f:5.1f}"
+            speed = report["words_a_second"][name]
+            typer.echo(line if speed is None else f"{line}  {speed:7,} words a second")
     typer.echo(f"Wrote {output_dir / 'model-best'}")
+    if report["words_a_second"]["teacher"] is not None:
+        typer.echo(f"The teacher is a pipeline too: {output_dir / 'teacher'}")

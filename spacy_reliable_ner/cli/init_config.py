@@ -15,14 +15,15 @@ from ..io.atomic import atomic_path
 from ..io.outputs import check_files
 from ..pipeline.presets import PRESETS, make_config
 from ..teaching.recipe import check_sources
+from .options import StartOption, VectorsOption, WordPiecesOption
 
 
 def init_config_command(
     output: Annotated[Path, typer.Argument(help="The config file to write.", dir_okay=False)],
     lang: Annotated[str, typer.Option(help="spaCy's code for the language, such as nl.")],
-    vectors: Annotated[
-        str | None, typer.Option(help="A pipeline with word vectors: package name or folder.")
-    ] = None,
+    vectors: VectorsOption = None,
+    word_pieces: WordPiecesOption = None,
+    start_from: StartOption = None,
     preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "default",
     train: Annotated[
         Path | None, typer.Option(help="The training corpus (.spacy), to fit the schedule to.")
@@ -42,7 +43,7 @@ def init_config_command(
     check_files(output, inputs=[terms, text], docbins=[train])
     if output.exists() and not force:
         raise InputError(f"{output} exists. Pass --force to replace it.")
-    check_sources(vectors, text)
+    check_sources(vectors, word_pieces, start_from, text)
     if terms is not None:
         deque(read_term_file(terms), 0)  # A bad list is refused now, not when training starts.
     words = None if train is None else sum(map(len, read_docs(train, Vocab())))
@@ -54,6 +55,8 @@ def init_config_command(
         terms=None if terms is None else str(terms),
         text=None if text is None else str(text),
         nested=nested,
+        word_pieces=word_pieces,
+        start_from=start_from,
     )
     with atomic_path(output) as scratch:
         config.to_disk(scratch, interpolate=False)

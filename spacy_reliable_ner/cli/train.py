@@ -7,6 +7,7 @@ import typer
 
 from ..evaluation.rendering import as_text
 from ..teaching.recipe import train
+from .options import StartOption, VectorsOption, WordPiecesOption
 from .pipelines import use_gpu
 
 
@@ -19,9 +20,9 @@ def train_command(
     dev: Annotated[
         Path | None, typer.Option(help="Annotations to score on. Default: held out from DATA.")
     ] = None,
-    vectors: Annotated[
-        str | None, typer.Option(help="A pipeline with word vectors: package name or folder.")
-    ] = None,
+    vectors: VectorsOption = None,
+    word_pieces: WordPiecesOption = None,
+    start_from: StartOption = None,
     text: Annotated[
         Path | None, typer.Option(help="Unlabelled text: anything that `tag` reads.")
     ] = None,
@@ -34,7 +35,15 @@ def train_command(
     """Train, calibrate and score a pipeline."""
     use_gpu(gpu_id)
     report = train(
-        data, output_dir, lang=lang, dev=dev, vectors=vectors, text=text, teacher=teacher
+        data,
+        output_dir,
+        lang=lang,
+        dev=dev,
+        vectors=vectors,
+        word_pieces=word_pieces,
+        start_from=start_from,
+        text=text,
+        teacher=teacher,
     )
     typer.echo(as_text(report, only=["labels", "errors"]))
     typer.echo(f"\nWrote {output_dir / 'model-best'}, and beside it config.cfg and report.html")

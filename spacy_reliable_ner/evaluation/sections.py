@@ -41,6 +41,9 @@ def facts(report: Report) -> list[tuple[str, str]]:
     ]
     if "held_out" in report:
         lines.append(("Held out", report["held_out"]))
+    if teacher := report.get("teacher"):
+        speed = f", {teacher['speed']:,} words per second" if teacher["speed"] else ""
+        lines.append(("Teacher", f"{teacher['model']}: F1 {percent(teacher['f'])}{speed}"))
     if data["spans_key"]:
         lines.append(("Gold", f"doc.spans[{data['spans_key']!r}]"))
     if mode["gold_segmentation"] and (count := data["documents_without_sentences"]):

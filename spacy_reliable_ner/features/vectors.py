@@ -11,6 +11,7 @@ from thinc.api import get_array_module
 from thinc.backends import get_array_ops
 
 from ..errors import InputError
+from .quantised import Quantised, quantise
 
 # With no true counts, Zipf's law estimates one: this number over the word's rank.
 ZIPF_TOP_COUNT = 2e7
@@ -18,6 +19,7 @@ ZIPF_TOP_COUNT = 2e7
 BORROWED_DISCOUNT, BORROWED_MAX_COUNT = 10, 99
 UNRANKED_COUNT = 99  # for every word of a table whose order says nothing
 EARLY_RANK = 10_000  # in a table in order of frequency, most common words come before this
+_KEPT = "keys", "rows", "ranks", "borrowed", "fingerprint"  # of a table that is projected
 
 
 class Found(NamedTuple):
@@ -63,7 +65,7 @@ class VectorTable:
         owners = np.full(vectors.shape[0], size)
         np.minimum.at(owners, rows, np.arange(size))
         order = np.argsort(keys)
-        self.keys, self.rows, self.ranks = keys[order], rows[order], order + 1
+        self.keys, self.rows, self.ranks = keys[order], rows[order], (order + 1).astype(np.int32)
         self.borrowed = owners[self.rows] != order
         data = np.ascontiguousarray(get_array_ops(vectors.data).to_numpy(vectors.data), "<f4")
         checksum = zlib.crc32(data.data, zlib.crc32(self.keys.data, zlib.crc32(self.rows.data)))
@@ -114,8 +116,7 @@ class VectorTable:
             counts[borrowed] = np.minimum(counts[borrowed] / BORROWED_DISCOUNT, BORROWED_MAX_COUNT)
             features[:, :3] = np.log1p(ZIPF_TOP_COUNT / ranks.T) / 5
             features[:, 3] = borrowed
-            xp = get_array_module(self.vectors.data)
-            vectors = self.vectors.data[xp.asarray(self.rows[place])]
+            vectors = self.data_of(self.rows[place])
         if true_counts is not None:
             places, counted = search(true_counts.keys, keys)
             exact = np.where(counted & present, true_counts.values[places], 0)
@@ -124,6 +125,39 @@ class VectorTable:
         vectors = vectors.astype("float32", copy=False)
         vectors *= get_array_module(vectors).asarray(features[:, 4:] * np.float32(self.scale))
         return Found(vectors, counts, features)
+
+    def data_of(self, rows: np.ndarray) -> Any:
+        return self.vectors.data[get_array_module(self.vectors.data).asarray(rows)]
+
+
+class ProjectedTable(VectorTable):
+    """A table as one network reads it. It is saved with that network, and is on the host."""
+
+    floret, scale = False, 1.0
+
+    def __init__(self, true_counts: Counts | None, ranked: bool, **parts: Any) -> None:
+        self.true_counts, self.ranked, self._parts = true_counts, ranked, parts
+        vars(self).update({name: parts[name] for name in _KEPT})
+        self._table = Quantised(parts["values"], parts["units"])
+        self.width = self._table.values.shape[1]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._parts
+
+    def check(self, vectors: Vectors) -> None:
+        """It does not read the pipeline's vectors, so any will do."""
+
+    def data_of(self, rows: np.ndarray) -> np.ndarray:
+        return self._table.rows(rows)
+
+
+def project(table: VectorTable, weight: np.ndarray) -> ProjectedTable:
+    """weight: (the table's width, the new width)."""
+    data = get_array_ops(table.vectors.data).to_numpy(table.vectors.data)
+    parts = {name: getattr(table, name) for name in _KEPT}
+    parts["rows"] = table.rows.astype(np.int32)
+    parts |= quantise(data @ (weight * np.float32(table.scale)))._asdict()
+    return ProjectedTable(table.true_counts, table.ranked, **parts)
 
 
 def check_fingerprint(trained: str, present: str) -> None:

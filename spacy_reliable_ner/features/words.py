@@ -12,6 +12,7 @@ from ..nn.inputs import Words
 from ..nn.sizes import NetworkSettings
 from .characters import Characters
 from .lexicon import Lexicon, is_common, lower_form
+from .piece_table import PieceTable
 from .signals import reliability_signals
 from .terms import Terms
 from .vectors import Found, VectorTable
@@ -43,6 +44,7 @@ class WordResources:
     terms: Terms
     names: Terms  # those that fine-tuning remembers
     alphabet: np.ndarray  # see `find_alphabet`
+    pieces: PieceTable | None = None
 
     def look_up(self, words: list[str]) -> WordFacts:
         rows, size = self.lexicon.find_both(words), len(words)
@@ -50,6 +52,10 @@ class WordResources:
             found = self.vectors.find(words)
         else:
             found = Found(np.zeros((size, 0), "f"), np.zeros(size), np.zeros((size, 5), "f"))
+        if self.pieces is not None:
+            xp = get_array_module(found.vectors)
+            joined = xp.hstack([found.vectors, xp.asarray(self.pieces.find(words))])
+            found = found._replace(vectors=joined)
         return WordFacts(words, self.lexicon.counts[rows], rows, found)
 
     def kinds(self, facts: WordFacts) -> np.ndarray:

@@ -60,7 +60,7 @@ class CompiledTagger:
                 torch.cat([widened(first, width, dim=1), rest], dim=1),
                 widened(context.gate_bias[:, 0], width),
             )
-        self._output = Affine(widened(network.output.weight, width).T, network.output.bias)
+        self._output = Affine(widened(network.output.rows(), width).T, network.output.bias)
         self._marks = None if network.mark_weight is None else Affine(network.mark_weight)
         self._terms = None if network.term_weight is None else network.term_weight.numpy().copy()
         self.upper = None
@@ -104,6 +104,9 @@ class CompiledTagger:
         hidden = kernels().read(table, rows, inputs, windows, *weights, *self._signals)
         scores = self._output(hidden)
         marks = marks[windows[2][0] : windows[2][-1]]
+        if (direct := self._network.direct) is not None and tok2vec is not None:
+            with one_thread():
+                scores = scores + direct(tok2vec[windows[2][0] : windows[2][-1]]).detach().numpy()
         if self._terms is not None:
             marks, terms = np.hsplit(marks, [-len(self._terms)])
             scores[:, self._terms.shape[1] :] += (terms[..., None] * self._terms).reshape(
@@ -124,7 +127,7 @@ class CompiledUpper:
         self.attentions = {
             name: _CompiledAttention(each) for name, each in upper.attentions.items()
         }
-        self._recurrent, weight = None, upper.output.weight.T
+        self._recurrent, weight = None, upper.output.rows().T
         self._output = Affine(weight[: upper.width])
         self._bias = np.zeros(weight.shape[1], dtype=np.float32)
         if (lstm := upper.lstm) is not None:

@@ -49,6 +49,8 @@ class NetworkSettings(Settings):
     evidence_width: Count
     upper_width: Count
     replace_scores: Switch
+    share_tags: Switch
+    direct_scores: Switch
     learn_transitions: Switch
     miss_cost: Weight
     max_sentence_length: int = Field(ge=8, description="a whole number of at least 8")
@@ -79,6 +81,7 @@ class Shape(NamedTuple):
     terms: bool  # it has learnt how far to trust a term list
     alphabet: int = 0  # characters of its corpus that have rows beyond the common ones
     full_tables: bool = False  # it is never `lean`, since it was not when training started
+    shared_tags: bool = False  # see `TagScores`
 
     @property
     def lean(self) -> bool:

@@ -1,5 +1,6 @@
 """The whole network, from a batch to each token's scores."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +12,8 @@ from ..decoding.tags import count_tags
 from ..errors import InputError
 from .crf import CRF
 from .encoder import SentenceEncoder
+from .functions import dropout as dropped
+from .head import TagScores
 from .inputs import Batch, Chunk, Output, Words, move
 from .side_tasks import SideTasks
 from .sizes import NetworkSettings, Shape
@@ -18,6 +21,7 @@ from .upper import SecondPhase
 
 # Most CPUs emulate bfloat16, many times more slowly than they compute in float32.
 MIXED_PRECISION_DEVICES = ("cuda",)
+_PROJECTION = "encoder.words.projection.weight"
 
 
 class _Read(NamedTuple):
@@ -41,7 +45,13 @@ class Tagger(nn.Module):
         # The tags of a label that was added after training are impossible until it is taught.
         self.possible = np.ones(tags, dtype=bool)
         self.encoder = SentenceEncoder(settings, shape)
-        self.output = nn.Linear(2 * settings.hidden_width, columns)
+        self.output = TagScores(2 * settings.hidden_width, shape)
+        self.direct: TagScores | None = None
+        if settings.direct_scores and shape.tok2vec_width:
+            # Heads that start at random would send noise into a pretrained encoder.
+            self.direct = TagScores(shape.tok2vec_width, shape).silence()
+            self.direct.bias.data[: shape.layers] = math.log(1 + 40 * shape.labels)  # Most are O.
+            self.output.silence()
         # In a lean network, the mark of a labelled term's tag adds to that tag's score alone.
         marks, self.term_weight = shape.marks, None
         if shape.lean and shape.terms:
@@ -49,7 +59,7 @@ class Tagger(nn.Module):
             self.term_weight = nn.Parameter(torch.zeros(tags - 1, shape.layers))
         self.mark_weight = nn.Parameter(torch.zeros(marks, columns)) if marks else None
         self.crf = CRF(tags=tags, shared=shape.lean, learn_transitions=settings.learn_transitions)
-        self.upper = SecondPhase(settings, tags=columns) if settings.attends else None
+        self.upper = SecondPhase(settings, shape) if settings.attends else None
         self.side = SideTasks(settings, shape)
         self.float()  # whatever the program's default is
 
@@ -116,16 +126,29 @@ class Tagger(nn.Module):
 
     def with_labels(self, labels: int) -> Self:
         """A copy with room for more labels, which scores as this one does and has its gradients."""
-        shape = self.shape._replace(labels=labels, full_tables=not self.shape.lean)
-        with torch.random.fork_rng(devices=[]):
-            larger = type(self)(self.settings, shape).to(self.device)
+        larger = self._resized(labels=labels, full_tables=not self.shape.lean)
         shapes = larger.state_dict()
         larger.load_state_dict({n: grown(v, shapes[n]) for n, v in self.state_dict().items()})
         for old, new in zip(self.parameters(), larger.parameters(), strict=True):
             new.grad = None if old.grad is None else grown(old.grad, new)
-        larger.second_phase = self.second_phase
-        larger.possible = np.pad(self.possible, (0, count_tags(labels) - len(self.possible)))
         return larger
+
+    def without_projection(self, columns: int) -> tuple[Self, np.ndarray]:
+        """A copy that reads the first `columns` of a word's vector already projected, and the
+        (columns, word width) matrix that projects them."""
+        weights, width = self.state_dict(), self.settings.word_width
+        own, rest = weights[_PROJECTION].tensor_split([columns], dim=1)
+        weights[_PROJECTION] = torch.cat([torch.eye(width).to(own), rest], dim=1)
+        copy = self._resized(vector_width=self.shape.vector_width - columns + width)
+        copy.load_state_dict(weights)
+        return copy, own.T.cpu().numpy()
+
+    def _resized(self, **sizes: Any) -> Self:
+        with torch.random.fork_rng(devices=[]):
+            copy = type(self)(self.settings, self.shape._replace(**sizes)).to(self.device)
+        copy.second_phase = self.second_phase
+        copy.possible = np.pad(self.possible, (0, len(copy.possible) - len(self.possible)))
+        return copy
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -173,10 +196,15 @@ class Tagger(nn.Module):
             if self.term_weight is not None:
                 added[:, self.shape.layers :] += (terms[..., None] * self.term_weight).flatten(1)
             scores = scores + added[own]
+        guesses = self.side(hidden, context) if training else {}
+        if self.direct is not None and rows is not None:
+            own = dropped(rows[chunk.packing.own_tokens], (rate or 0.0) / 2)
+            scores = scores + (direct := self.direct(own).float())
+            guesses |= {"direct": direct} if training else {}
         states = scores.new_empty(len(scores), 0)
         if self.upper is not None and self.second_phase:
             states = self.upper.describe(hidden, self._probabilities(scores))
-        return _Read(scores, states, gates, self.side(hidden, context) if training else {})
+        return _Read(scores, states, gates, guesses)
 
     def _probabilities(self, scores: Tensor) -> Tensor:
         scores = scores.detach().float().unflatten(1, (-1, self.shape.layers)).transpose(1, 2)

@@ -3,11 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from ..decoding.tags import count_tags
 from .attention import GatedAttention
 from .functions import dropout, tanh
+from .head import TagScores
 from .inputs import Chunk, Output
 from .lstm import BiLSTM, unpack
-from .sizes import NetworkSettings
+from .sizes import NetworkSettings, Shape
 
 
 class SecondPhase(nn.Module):
@@ -16,9 +18,9 @@ class SecondPhase(nn.Module):
     it is the paper's own: its scores take the place of the first phase's, and it has no dropout.
     """
 
-    def __init__(self, settings: NetworkSettings, *, tags: int) -> None:
+    def __init__(self, settings: NetworkSettings, shape: Shape) -> None:
         super().__init__()
-        hidden = 2 * settings.hidden_width
+        hidden, tags = 2 * settings.hidden_width, count_tags(shape.labels) * shape.layers
         self.width = width = settings.evidence_width or hidden
         self.narrow: nn.Linear | None = None
         self.tag_weight: nn.Parameter | None = None
@@ -33,10 +35,10 @@ class SecondPhase(nn.Module):
         self.lstm: BiLSTM | None = None
         if settings.upper_width:
             self.lstm = BiLSTM(input_width=joined, width=settings.upper_width)
-        self.output = nn.Linear(2 * settings.upper_width or joined, tags, bias=False)
+        self.output = TagScores(2 * settings.upper_width or joined, shape, bias=False)
         self.replaces = settings.replace_scores
         if not self.replaces:
-            nn.init.zeros_(self.output.weight)
+            self.output.silence()
 
     def describe(self, hidden: Tensor, probabilities: Tensor) -> Tensor:
         """The state in which a token attends and is attended to, (tokens, self.width).

@@ -46,6 +46,8 @@ def build_tagger(
     corpus_vote: float = 4.0,
     tune_vectors: bool = False,
     replace_scores: bool = False,
+    share_tags: bool = True,
+    direct_scores: bool = False,
 ) -> Model:
     """docs/settings.md describes the arguments."""
     return wrap(Tagger, NetworkSettings(**locals()), tok2vec)

@@ -34,6 +34,7 @@ from ..training.trainer import Trainer
 from ..training.wrapper import predict_tok2vec, shim_of, tok2vec_of
 from . import saving
 from .collections import OpenBlocks
+from .compacting import with_projected_vectors
 from .frozen import load_frozen_transformers
 from .migrations import MIGRATIONS
 from .options import ComponentSettings
@@ -118,6 +119,12 @@ class ReliableNER(TrainablePipe):
         listed = with_terms(predictor.words.terms, terms, predictor.labels)
         trainer.words = replace(trainer.words, terms=listed)
         self.predictor = replace(predictor, words=replace(predictor.words, terms=listed))
+
+    def project_vectors(self) -> bool:
+        """See `compact`. Returns whether it now does without the pipeline's vectors."""
+        if (predictor := with_projected_vectors(self.predictor)) is not self.predictor:
+            self._start(predictor, self._initialized().state)
+        return predictor.words.vectors is None or not predictor.words.vectors.floret
 
     def __call__(self, doc: Doc) -> Doc:
         for _ in self.pipe([doc]):
@@ -288,10 +295,11 @@ class ReliableNER(TrainablePipe):
         labels: Sequence[str] | None = None,
         counts: str | None = None,
         terms: str | None = None,
+        word_pieces: str | None = None,
         text: Callable[[Language], Iterable[Doc]] | None = None,
     ) -> None:
         """Start afresh. `counts` is a file of the word counts of the vectors' corpus, `terms` a
-        term list, and `text` gives unlabelled Docs for the corpus index."""
+        term list, `word_pieces` an encoder, and `text` gives unlabelled Docs for the index."""
         validate_get_examples(get_examples, "ReliableNER.initialize")
         examples, settings = iter(get_examples()), self._settings
         sample = list(islice(examples, 10))
@@ -310,6 +318,7 @@ class ReliableNER(TrainablePipe):
             nlp=nlp,
             counts=counts,
             terms=terms,
+            word_pieces=word_pieces,
             text=() if text is None else _only_docs(text(nlp or Language(self.vocab))),
         )
         self._start(predictor, first_state(corpus, predictor.words.terms, settings.training, nlp))

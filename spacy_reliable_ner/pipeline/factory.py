@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from thinc.api import Model
 
-from . import architectures, frozen, loop, privacy  # noqa: F401
+from . import architectures, frozen, loop, privacy, transformer  # noqa: F401
 from .component import ReliableNER
 from .extensions import register_extensions
 from .options import read_settings

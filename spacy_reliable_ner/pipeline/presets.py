@@ -10,8 +10,8 @@ from thinc.api import Config
 
 from ..errors import InputError
 from ..tokenizing import tokenizer_config
+from . import transformer
 
-DEFAULT_TRANSFORMER = "distilbert/distilbert-base-multilingual-cased"
 NESTED_KEY = "sc"
 _REFERENCE_WORDS, _REFERENCE_STEPS, _FEWEST_STEPS = 200_000, 6000, 600
 
@@ -53,6 +53,7 @@ _PAPERS = {
     "model.feature_dropout": 0.0,
     "model.cloze_weight": 0.0,
     "model.miss_cost": 0.0,
+    "model.share_tags": False,
     "leave_out": False,
     "name_dropout": 0.0,
     "case_augmentation": 0.0,
@@ -74,36 +75,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "model.hidden_width": 64,
         "model.char_filters": 32,
     },
-    "transformer": {
-        "system.gpu_allocator": "pytorch",
-        "nlp.pipeline": ["transformer", "reliable_ner"],
-        "nlp.batch_size": 16,
-        "components.transformer": {
-            "factory": "transformer",
-            "max_batch_items": 4096,
-            "model": {
-                "@architectures": "spacy-transformers.TransformerModel.v3",
-                "name": DEFAULT_TRANSFORMER,
-                "tokenizer_config": {"use_fast": True},
-                "get_spans": {
-                    "@span_getters": "spacy-transformers.strided_spans.v1",
-                    "window": 128,
-                    "stride": 112,
-                },
-            },
-        },
-        "model.tok2vec": {
-            "@architectures": "spacy-transformers.TransformerListener.v1",
-            "grad_factor": 1.0,
-            "pooling": {"@layers": "reduce_mean.v1"},
-            "upstream": "transformer",
-        },
-        "learn_rate_scale": 50.0,
-        "training.before_update": {"@callbacks": "spacy_reliable_ner.cache_frozen.v1"},
-        "training.batcher.same_pieces": True,
-        "training.dropout": 0.1,
-        "training.optimizer.learn_rate": _falling_rate(0.00005, 0.9993),
-    },
+    "transformer": transformer.PRESET,
     "lin2019": {
         **_PAPERS,
         **_SENTENCE_LEVEL,
@@ -154,6 +126,8 @@ def make_config(
     terms: str | None = None,
     text: str | None = None,
     nested: bool = False,
+    word_pieces: str | None = None,
+    start_from: str | None = None,
 ) -> Config:
     """A complete config, which needs only the paths of the corpora.
 
@@ -206,7 +180,8 @@ def make_config(
     }
     apply_settings(config, PRESETS[preset])
     if words is not None:
-        _fit_schedule(config["training"], words)
+        fit = transformer.fit_schedule if preset == "transformer" else _fit_schedule
+        fit(config["training"], words)
     if "warmup_steps" in (rate := config["training"]["optimizer"]["learn_rate"]):
         # Not as a variable, which `nlp.resume_training` cannot read.
         rate["total_steps"] = config["training"]["max_steps"]
@@ -216,6 +191,18 @@ def make_config(
         apply_settings(config, indexed)
         if (model := config["components"]["reliable_ner"]["model"]).get("corpus_mentions") == 0:
             del model["corpus_mentions"]
+    if word_pieces is not None:
+        apply_settings(config, {"initialize.components.reliable_ner.word_pieces": word_pieces})
+    if start_from is not None:
+        if text is None or preset == "transformer":
+            raise InputError(
+                "--start-from needs unlabelled text of your own kind, given with --text, and a "
+                "preset with no transformer."
+            )
+        start = {"pipeline": start_from, "text": "${paths.text}"}
+        config["initialize"]["after_init"] = {
+            "@callbacks": "spacy_reliable_ner.start_from.v1"
+        } | start
     if nested:
         shown = {f"training.score_weights.spans_{NESTED_KEY}_{score}": 0.0 for score in "pr"}
         apply_settings(config, {"spans_key": NESTED_KEY, **shown})

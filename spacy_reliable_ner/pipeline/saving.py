@@ -18,8 +18,10 @@ from ..evidence.index import (
 from ..evidence.store import EvidenceStore, IndexSettings
 from ..evidence.topics import Topics
 from ..features.lexicon import Lexicon
+from ..features.piece_table import PieceTable
+from ..features.quantised import Quantised
 from ..features.terms import NO_NAMES, NO_TERMS, make_terms
-from ..features.vectors import Counts, VectorTable, check_fingerprint
+from ..features.vectors import Counts, ProjectedTable, VectorTable, check_fingerprint
 from ..features.words import WordResources
 from ..inference.predictor import Predictor
 from ..inference.thresholds import Thresholds
@@ -29,20 +31,24 @@ from ..training.wrapper import shim_of, tok2vec_of
 
 def dump_predictor(predictor: Predictor, vectors: Vectors, sentences: bool) -> dict[str, Any]:
     network, words, store = predictor.network, predictor.words, predictor.store
-    if (table := words.vectors) is not None:  # This also notices vectors edited in place.
+    table = words.vectors
+    projected = table.to_dict() if isinstance(table, ProjectedTable) else None
+    if table is not None and not projected:  # This also notices vectors edited in place.
         check_fingerprint(table.fingerprint, VectorTable(vectors).fingerprint)
     index = store.encoded(store.index) if network.reads_corpus or not sentences else store.index
     return {
         "network": network.to_dict(),
         "temperature": predictor.temperature,
         "thresholds": predictor.thresholds and predictor.thresholds._asdict(),
-        "vectors": table.fingerprint if table else "",
+        "vectors": table.fingerprint if table and not projected else "",
+        "projected": projected,
         "vectors_ranked": table.ranked if table else True,
         "true_counts": table and table.true_counts and table.true_counts._asdict(),
         "lexicon": words.lexicon.to_dict(whole=sentences),
         "terms": words.terms[:2] if len(words.terms.keys) else None,
         "names": words.names[:2] if len(words.names.keys) else None,
         "alphabet": words.alphabet,
+        "pieces": words.pieces and [words.pieces.rules, *words.pieces.table],
         "topics": store.topics._asdict(),
         "index": index_to_dict(index if sentences else without_sentences(index)),
     }
@@ -55,15 +61,19 @@ def restore_predictor(
     model: Model,
     index_settings: IndexSettings,
 ) -> Predictor:
-    network, table = shim_of(model).load(data["network"]), None
-    if data["vectors"]:
-        counts = data["true_counts"] and Counts(**data["true_counts"])
+    network = shim_of(model).load(data["network"])
+    table: VectorTable | None = None
+    counts = data["true_counts"] and Counts(**data["true_counts"])
+    if data.get("projected"):
+        table = ProjectedTable(counts, data["vectors_ranked"], **data["projected"])
+    elif data["vectors"]:
         table = VectorTable(vectors, counts, data["vectors_ranked"])
         check_fingerprint(data["vectors"], table.fingerprint)
     terms = make_terms(*data["terms"]) if data["terms"] else NO_TERMS
     names = make_terms(data["names"][0], data["names"][1], True) if data["names"] else NO_NAMES
+    pieces = data.get("pieces") and PieceTable(data["pieces"][0], Quantised(*data["pieces"][1:]))
     lexicon = Lexicon.from_dict(data["lexicon"])
-    words = WordResources(network.settings, lexicon, table, terms, names, data["alphabet"])
+    words = WordResources(network.settings, lexicon, table, terms, names, data["alphabet"], pieces)
     index, topics = index_from_dict(data["index"]), Topics(**data["topics"])
     store = EvidenceStore(index, topics, index_settings, network, words)
     check_scheme(index, store.scheme)

@@ -1,13 +1,16 @@
 """From a teacher and unlabelled text to a calibrated pipeline."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import spacy
 from filelock import FileLock, Timeout
+from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -18,6 +21,7 @@ from ..bulk.reading import STANDARD_STREAM, InputFormat, read_texts
 from ..errors import InputError
 from ..evaluation.calibrate import calibrate
 from ..evaluation.matching import document_counts
+from ..evaluation.prediction import Mode, timed_predict
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files, check_pipeline_folder, check_unnamed_file, save_pipeline
 from ..pipeline.privacy import without_text
@@ -48,6 +52,7 @@ def distill(
 ) -> dict[str, Any]:
     """Write `output_dir`/model-best, and return what is written beside it as report.json.
 
+    An encoder that is fine-tuned to teach is kept as the pipeline `output_dir`/teacher.
     Stages that `output_dir` holds for the same inputs are not run again. See docs/distill.md.
     """
     if max_words < 1 or (steps is not None and steps < 1):
@@ -61,16 +66,19 @@ def distill(
     teachers = appoint(
         None if teacher is None else str(teacher), rename_labels or {}, setup, stages
     )
+    if tuned := teachers[0].tuned:
+        check_pipeline_folder(output / "teacher", "tagger", inputs=inputs)
 
     with _claim(output):
         options = {"input_format": InputFormat(input_format), "encoding": encoding}
         passages = _passages(text, {**options, "text_key": text_key}, max_words, setup, stages)
-        examples, teacher_scores = setup.dev, None
-        if examples:
+        examples, teacher_scores, teacher_speed = setup.dev, None, None
+        if tuned:
+            teacher_scores, teacher_speed = _measure_once(tuned(), setup)
+        elif examples:
             texts = [example.reference.text for example in examples]
             guessed = answers(texts, teachers, setup, "the development data")
             teacher_scores = _score(guessed, examples, setup.spans_key)
-            say(f"The teacher's development F1 is {100 * teacher_scores['f']:.1f}.")
         else:
             held_out = _hold_out(passages, text)
             guessed = answers(held_out, teachers, setup, "the held-out text")
@@ -80,6 +88,8 @@ def distill(
                     f"The teacher finds no name in the tenth of {text} that is held out to choose "
                     "a checkpoint by. Give more text, another --teacher, or --dev."
                 )
+        if teacher_scores:
+            say(f"The teacher's development F1 is {100 * teacher_scores['f']:.1f}.")
         shards = label_once(passages, teachers, "the text")
 
         words = sum(shard.words for shard in shards)
@@ -90,20 +100,25 @@ def distill(
         nlp = student.start(config, lessons, setup.nlp.vocab)
         student.train(nlp, lessons, examples, state, "Training the student")
 
-        predicted = list(nlp.pipe(example.reference.text for example in examples))
+        scores, speed = _measure(nlp, examples, setup.spans_key)
         report = {
             "labelled_words": words,
             "scored_against": "dev" if setup.dev else "teacher",
             "teacher": teacher_scores,
-            "student": _score(predicted, examples, setup.spans_key),
+            "student": scores,
+            "words_a_second": {"teacher": teacher_speed, "student": speed},
         }
-        if not report["student"]["f"]:  # type: ignore[index]
+        if not scores["f"]:
             raise InputError(
                 "The student finds no name of the development data, so no pipeline was written. "
                 "Give it more --steps or more text."
             )
         calibrate(nlp, setup.name, [example.reference for example in examples])
         save_pipeline(without_text(nlp), output / "model-best", "tagger")
+        if tuned:
+            check_pipeline_folder(output / "teacher", "tagger")
+            with atomic_path(output / "teacher") as scratch:
+                shutil.copytree(tuned(), scratch)
         with atomic_path(output / "report.json") as scratch:
             scratch.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
     return report
@@ -114,10 +129,9 @@ def _claim(output: Path) -> Iterator[None]:
     (output / "stages").mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(output / "stages" / "lock", timeout=0):
-            for scratch in filter(
-                Path.is_file, (output / "stages").glob(f"**/.{'[0-9a-f]' * 8}.*")
-            ):
-                scratch.unlink()  # A run was killed while it wrote this.
+            # A run was killed while it wrote these.
+            for scratch in list((output / "stages").glob(f"**/.{'[0-9a-f]' * 8}.*")):
+                shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
             yield
     except Timeout as error:
         raise InputError(f"Another distill is running in {output}. Wait for it to end.") from error
@@ -168,6 +182,23 @@ def answers(
         if key is not None:
             doc.spans[key] = spans
     return docs
+
+
+def _measure_once(pipeline: Path, setup: Setup) -> tuple[dict[str, float], int]:
+    if not (path := pipeline.with_name("scores.json")).exists():
+        measured = _measure(spacy.load(pipeline), setup.dev, setup.spans_key)
+        with atomic_path(path) as scratch:
+            scratch.write_text(json.dumps(measured), encoding="utf-8")
+    return json.loads(path.read_bytes())
+
+
+def _measure(
+    nlp: Language, gold: Sequence[Example], spans_key: str | None
+) -> tuple[dict[str, float], int]:
+    """A pipeline's scores on raw text, and the words that it tags in a second."""
+    nlp("The first call loads the compiled loops.")
+    docs, seconds = timed_predict(nlp, [each.reference for each in gold], Mode())
+    return _score(docs, gold, spans_key), round(sum(map(len, docs)) / seconds)
 
 
 def _score(docs: Sequence[Doc], gold: Sequence[Example], spans_key: str | None) -> dict[str, float]:

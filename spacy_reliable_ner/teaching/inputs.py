@@ -1,6 +1,5 @@
 """The student's config and the labelled data, read and checked before any long stage starts."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..errors import InputError
 from ..evaluation import read_gold as check_annotated
 from ..pipeline import driving
 from ..pipeline.component import ReliableNER
-from ..training.gold import Gold, read_gold
+from ..training.gold import read_gold
 from .stages import digest, digest_content
 
 
@@ -41,14 +40,10 @@ class Setup:
         self.labels: list[str] = []
         for split, examples in (("dev", self.dev), ("train", self.train)):
             if examples:
-                self.labels = (self.gold if split == "train" else self._gold(examples)).names
+                self.labels = self._labels(examples)
                 if not self.labels:
                     path = self.config["paths"][split]
                     raise InputError(f"{path} has no entities. Give labelled data with some.")
-
-    @cached_property
-    def gold(self) -> Gold:
-        return self._gold(self.train)
 
     @property
     def tokenizer(self) -> Any:
@@ -58,7 +53,8 @@ class Setup:
         """Of a config, the labelled data, and the vectors, terms and pipelines that it names."""
         settings = config.interpolate()
         sources = [each.get("source") for each in settings["components"].values()]
-        inputs = settings["initialize"], settings["initialize"]["components"].get(self.name, {})
+        first = settings["initialize"]
+        inputs = first, first["components"].get(self.name, {}), first["after_init"] or {}
         names = [*sources, *(value for section in inputs for value in section.values())]
         contents = [digest_content(name) for name in names if isinstance(name, str)]
         for split in ("train", "dev"):
@@ -76,7 +72,7 @@ class Setup:
         [corpus] = util.resolve_dot_names(settings, [settings["training"][f"{split}_corpus"]])
         return list(corpus(self.nlp))
 
-    def _gold(self, examples: list[Example]) -> Gold:
+    def _labels(self, examples: list[Example]) -> list[str]:
         """On the annotated tokens, which no name can fail to fit."""
         references = [Example(each.reference, each.reference) for each in examples]
-        return read_gold(references, "exact", self.spans_key)
+        return read_gold(references, "exact", self.spans_key).names

@@ -1,11 +1,14 @@
 """spaCy pipelines as teachers."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..errors import InputError
 from ..pipeline.component import ReliableNER
 from .guesses import LEAST, MAX_LAYERS, Guess, with_guesses
 
@@ -14,6 +17,20 @@ Weighted = list[tuple[Span, float]]
 
 def entity_labels(nlp: Language) -> list[str]:
     return sorted({label for name in _taggers(nlp) for label in nlp.pipe_labels.get(name, ())})
+
+
+def is_pipeline(name: str) -> bool:
+    return spacy.util.is_package(name) or Path(name, "config.cfg").is_file()
+
+
+def load_pipeline(name: str, option: str) -> Language:
+    try:
+        nlp = spacy.load(name)
+    except Exception as error:  # A package's or a component's own code may raise anything.
+        raise InputError(f"Cannot load {option} {name} as a spaCy pipeline: {error}") from error
+    if not entity_labels(nlp):
+        raise InputError(f"{option} {name} has no component that sets entities. Choose another.")
+    return nlp
 
 
 class PipelineTeacher:

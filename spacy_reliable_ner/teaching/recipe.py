@@ -33,13 +33,16 @@ from ..evaluation.matching import match
 from ..evaluation.prediction import evidence_users, joined_docs, output_key, timed_predict
 from ..evaluation.rendering import as_page
 from ..evaluation.scores import summarize
+from ..features.hub import HubModel
 from ..io.atomic import atomic_path
 from ..io.files import STANDARD_STREAM, walk
 from ..io.outputs import check_files, check_pipeline_folder, check_unnamed_file, save_pipeline
+from ..pipeline.compacting import compact
 from ..pipeline.component import ReliableNER
 from ..pipeline.presets import make_config
 from ..pipeline.privacy import without_text
 from .distilling import distill
+from .pipelines import load_pipeline
 
 ENOUGH_ENTITIES = 3000  # A tenth of them gives a temperature, and F1 to about 2 points.
 
@@ -53,21 +56,26 @@ def train(
     lang: str,
     dev: str | Path | None = None,
     vectors: str | None = None,
+    word_pieces: str | None = None,
+    start_from: str | None = None,
     text: str | Path | None = None,
     teacher: str | Path | None = None,
 ) -> dict[str, Any]:
     """Write model-best, config.cfg and report.html, and return the report as `evaluate` would.
 
     data, dev: anything that `convert` reads with no options, or .spacy files.
-    text: unlabelled text, for the `teacher` to label, or else to index as evidence.
+    text: unlabelled text, for the `teacher` to label, or else to index as evidence, and for
+    the pipeline `start_from` to label.
     """
     if teacher and not text:
         raise InputError("A teacher needs unlabelled text to label. Give it with --text.")
+    if teacher and start_from:
+        raise InputError("--teacher and --start-from both label --text. Give one of them.")
     output = Path(output_dir)
-    _check_output(output, [data, dev, vectors, text, teacher])
+    _check_output(output, [data, dev, vectors, word_pieces, start_from, text, teacher])
     if str(text) == STANDARD_STREAM:
         raise InputError("--text is read several times. Give a file or a folder, not -.")
-    check_sources(vectors, text)
+    check_sources(vectors, word_pieces, start_from, text)
     docs, held = _read(Path(data), lang), _read(Path(dev), lang) if dev else []
     gold, method = held or docs, f"{dev}"
     is_large = sum(len(doc.ents) for doc in docs) >= ENOUGH_ENTITIES
@@ -83,19 +91,23 @@ def train(
         words=sum(map(len, docs)),
         text=str(text) if text and not teacher else None,
         nested=any(doc.spans.get(SPANS_KEY) for doc in docs),
+        word_pieces=word_pieces,
+        start_from=start_from,
     )
 
     folds = [] if held else divide(docs)
+    taught: dict[str, Any] = {}
     if teacher and text:
-        nlp = _teach(config, output, docs, held, text, teacher)
+        nlp, taught = _teach(config, output, docs, held, text, teacher)
     else:
         nlp = fit(config, docs, "Training")
+    compact(nlp)
     judged: Judged = [(nlp, [Part(n, doc[:], doc) for n, doc in enumerate(held)])]
     if folds:
         method = f"each of {FOLDS} folds, from a model that was trained on the others"
         judged = [
-            (fit(config, others(folds, fold), f"Fold {n} of {FOLDS}", vocab=nlp.vocab), fold)
-            for n, fold in enumerate(folds, start=1)
+            (compact(fit(config, others(folds, own), f"Fold {n} of {FOLDS}", vocab=nlp.vocab)), own)
+            for n, own in enumerate(folds, start=1)
         ]
     _calibrate(judged)
     if folds:
@@ -105,6 +117,7 @@ def train(
     matchings = match(gold, predicted, spans_key, output_key(nlp))
     report = summarize(matchings, docs if held else None, spans_key)
     report |= {"model": str(output / "model-best"), "mode": asdict(Mode()), "held_out": method}
+    report |= taught
     report["speed"], report["data"]["path"] = sum(map(len, gold)) / seconds, str(dev or data)
 
     with (
@@ -117,8 +130,14 @@ def train(
     return report
 
 
-def check_sources(vectors: str | None, text: str | Path | None) -> None:
+def check_sources(
+    vectors: str | None, word_pieces: str | None, start_from: str | None, text: str | Path | None
+) -> None:
     """Refuse now what would fail when training starts."""
+    if word_pieces:
+        HubModel(word_pieces).tokenizer_rules()
+    if start_from:
+        load_pipeline(start_from, "--start-from")
     if vectors and not (is_package(vectors) or (Path(vectors) / "vocab").is_dir()):
         raise InputError(
             f"--vectors {vectors} is neither an installed pipeline nor a pipeline's folder. "
@@ -166,13 +185,17 @@ def _teach(
     dev: Sequence[Doc],
     text: str | Path,
     teacher: str | Path,
-) -> Language:
+) -> tuple[Language, dict[str, Any]]:
+    """The student, and what the report says of its teacher."""
     with tempfile.TemporaryDirectory() as name:
         paths = Path(name, "train.spacy"), Path(name, "dev.spacy")
         for path, part in zip(paths, (docs, dev), strict=True):
             DocBin(docs=part, store_user_data=True).to_disk(path)
-        distill(config, output, text=text, train=paths[0], dev=paths[1], teacher=teacher)
-    return spacy.load(output / "model-best", config={"paths.train": None, "paths.dev": None})
+        report = distill(config, output, text=text, train=paths[0], dev=paths[1], teacher=teacher)
+    speed = report["words_a_second"]["teacher"]
+    about = {**report["teacher"], "model": str(output / "teacher" if speed else teacher)}
+    student = spacy.load(output / "model-best", config={"paths.train": None, "paths.dev": None})
+    return student, {"teacher": {**about, "speed": speed}}
 
 
 def _calibrate(judged: Judged) -> None:

@@ -53,6 +53,7 @@ class Appointment:
     names: Mapping[str, str]  # the student's label for each of the teacher's that it is to teach
     folder: Path
     prepare: Callable[[], Teacher]
+    tuned: Callable[[], Path] | None = None  # gives the pipeline of an encoder that is fine-tuned
 
 
 @dataclass(frozen=True)

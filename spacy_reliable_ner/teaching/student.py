@@ -76,7 +76,7 @@ def with_schedule(config: Config, words: int, steps: int | None = None) -> Confi
     return config
 
 
-def start(config: Config, lessons: Lessons, vocab: Vocab) -> Language:
+def start(config: Config, lessons: Lessons, vocab: Vocab | bool = True) -> Language:
     """An untrained pipeline that knows the words of the gold and of the first shards."""
     nlp = util.load_model_from_config(config, vocab=vocab, auto_fill=True)
     totals = itertools.accumulate(shard.words for shard in lessons.shards)
@@ -90,7 +90,8 @@ def start(config: Config, lessons: Lessons, vocab: Vocab) -> Language:
 def train(
     nlp: Language, lessons: Lessons, dev: Sequence[Example], path: Path, description: str
 ) -> None:
-    """Train for the config's `max_steps`, and leave the best checkpoint in `nlp`.
+    """Train for the config's `max_steps`, and leave the best checkpoint in `nlp`: with no `dev`,
+    the last.
 
     `path` gets the state at every evaluation. A resumed run goes on from that step's weights,
     with fresh optimizer moments.
@@ -102,7 +103,7 @@ def train(
         if state["step"]:
             _restore(nlp, state["last"])
         _go_on(nlp, lessons, dev, state, path, description)
-    _restore(nlp, state["best"])
+    _restore(nlp, state.get("best", state["last"]))
 
 
 @contextmanager
@@ -145,10 +146,10 @@ def _go_on(
             if step % training["eval_frequency"] and step < steps:
                 continue
             with nlp.use_params(optimizer.averages):
-                score, _ = evaluate()
+                score = evaluate()[0] if dev else 0.0
                 with _with_sentences(nlp):
                     state.update(step=step, last=nlp.to_bytes(exclude=["vocab"]))
-            if score >= state["score"]:
+            if dev and score >= state["score"]:
                 state.update(best=state["last"], score=score)
             container.write_file(path, _KIND, state)
             if score:  # The first phase scores 0, so that it is never chosen.

@@ -5,19 +5,24 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import spacy
-from spacy.language import Language
-from spacy.util import is_package
+from spacy.training import Example
 from thinc.api import Config
 
 from ..errors import InputError
+from ..evaluation.calibrate import calibrate
+from ..features.hub import HubModel
+from ..io.outputs import save_pipeline
+from ..pipeline.presets import apply_settings, make_config
+from ..pipeline.privacy import without_text
 from . import student
 from .guesses import Teacher
-from .huggingface import HubModel, load_tagger, tune_encoder
+from .huggingface import HubTeacher, model_digest, model_labels
 from .inputs import Setup
-from .pipelines import PipelineTeacher, entity_labels
+from .pipelines import PipelineTeacher, entity_labels, is_pipeline, load_pipeline
 from .stages import Appointment, digest, digest_content, say
 
 OWN_TEACHERS = 3
+CHECKPOINT_STEPS = 200  # of an encoder's fine-tuning
 
 
 def appoint(
@@ -41,20 +46,21 @@ def appoint(
     if name is None:
         _require_labels(setup, "With no --teacher, models that are trained here teach")
         return [own(matched(setup.labels))]
-    if is_package(name) or (Path(name) / "config.cfg").is_file():
-        nlp = _load_pipeline(name)
+    if is_pipeline(name):
+        nlp = load_pipeline(name, "--teacher")
         names = matched(entity_labels(nlp))
         first = appointment(names, lambda _: PipelineTeacher([nlp]), digest_content(name))
     elif (model := HubModel(name)).is_tagger:
-        identity = model.digest(), setup.tokenizer
-        first = appointment(
-            matched(model.labels), lambda _: load_tagger(model, setup.nlp), identity
-        )
+        names, identity = matched(model_labels(model)), (model_digest(model), setup.tokenizer)
+        first = appointment(names, lambda _: HubTeacher(model, setup.nlp.make_doc), *identity)
     else:
         _require_labels(setup, f"--teacher {name} is an encoder, which has to be fine-tuned")
-        tune = functools.partial(tune_encoder, model, setup.nlp, setup.gold)
-        inputs = (model.digest(), setup.tokenizer), setup.digests["train"], setup.spans_key
-        first = appointment(matched(setup.labels), tune, *inputs)
+        inputs = model_digest(model), setup.tokenizer, setup.digests, setup.spans_key
+        folder = stages / f"teacher-{digest(*inputs)}"
+        tuned = functools.partial(_tune_encoder, name, setup, folder)
+        quick = {"components.transformer.model.mixed_precision": True}
+        prepare = functools.cache(lambda: PipelineTeacher([spacy.load(tuned(), config=quick)]))
+        first = Appointment(matched(setup.labels), folder, prepare, tuned)
     rest = {label: label for label in setup.labels if label not in first.names.values()}
     if not (rest and setup.train):
         return [first]
@@ -97,14 +103,27 @@ def _require_labels(setup: Setup, reason: str) -> None:
         )
 
 
-def _load_pipeline(name: str) -> Language:
-    try:
-        nlp = spacy.load(name)
-    except Exception as error:  # A package's or a component's own code may raise anything.
-        raise InputError(f"Cannot load --teacher {name} as a spaCy pipeline: {error}") from error
-    if not entity_labels(nlp):
-        raise InputError(f"--teacher {name} has no component that sets entities. Choose another.")
-    return nlp
+def _tune_encoder(name: str, setup: Setup, folder: Path) -> Path:
+    """Train and calibrate the `transformer` preset, unless `folder` holds the result.
+
+    It takes only its tokenizer and span group from the student's config, so students share it.
+    """
+    pipeline, checkpoint = folder / "pipeline", folder / "unfinished.bin"
+    if not pipeline.exists():
+        theirs, gold = setup.config.interpolate(), [each.reference for each in setup.train]
+        config = make_config(theirs["nlp"]["lang"], preset="transformer", words=sum(map(len, gold)))
+        settings = {f"nlp.{key}": theirs["nlp"][key] for key in ("tokenizer", "after_creation")}
+        settings["initialize.tokenizer"] = theirs["initialize"]["tokenizer"]
+        settings["components.transformer.model.name"] = name
+        settings["training.eval_frequency"] = CHECKPOINT_STEPS
+        apply_settings(config, {**settings, "spans_key": setup.spans_key})
+        lessons = student.Lessons([Example(setup.nlp.make_doc(doc.text), doc) for doc in gold])
+        nlp = student.start(config, lessons)
+        student.train(nlp, lessons, (), checkpoint, "Training the teacher")
+        calibrate(nlp, "reliable_ner", [example.reference for example in setup.dev])
+        save_pipeline(without_text(nlp), pipeline, "tagger")
+    checkpoint.unlink(missing_ok=True)
+    return pipeline
 
 
 def _own_config(setup: Setup, number: int) -> Config:

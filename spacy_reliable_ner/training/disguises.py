@@ -18,6 +18,7 @@ from .state import TrainerSettings
 # Name dropout picks a word at its full rate if it is capitalised and rare.
 LOWER_CASE_SHARE, HALF_RATE_COUNT = 0.25, 50
 VECTOR_DROPOUT = 0.5  # the share of picked words that also lose their vector and corpus evidence
+RARE_COUNT = 4  # A rarer word of a name may well come from one document alone.
 CASINGS, CASING_SHARES = (str.lower, str.upper, str.capitalize), (0.55, 0.35, 0.1)
 # Of the Docs that have no line break, this share gets one before each sentence, and this share
 # is wrapped at some width.
@@ -56,9 +57,13 @@ def disguise(
     shares: list[np.ndarray | None],
     settings: TrainerSettings,
     term_coverage: float,
+    own_words: int | None = None,
 ) -> View:
     """Give each Doc its own words, so that each can have its share left out of their counts, its
-    own names dropped and its case changed."""
+    own names dropped and its case changed.
+
+    own_words: how many of `tokens.words` are the Docs' own, if `NameSwaps` has added others.
+    """
     size, lexicon = len(tokens.words), resources.lexicon
     pairs, word_ids = np.unique(tokens.doc_of * size + tokens.word_ids, return_inverse=True)
     docs, spellings = np.divmod(pairs, size)
@@ -88,9 +93,14 @@ def disguise(
         facts = look_up(words)
     counts = facts.counts
     counts[disguised] = 0
+    if own_words is not None:  # Leave-out does not know which document a swapped name is from.
+        only_there = (counts[..., 0] == 0) & (counts.sum(axis=2) < RARE_COUNT)
+        counts[(spellings >= own_words)[:, None] & only_there] = 0
     if resources.settings.tune_vectors:  # Else training would never meet an unknown word.
         counts[np.random.random(len(words)) * (1 + met.sum(axis=1)) < 1] = 0
-    found = _spoil(facts.found, lost, name_like)
+    found = _spoil(
+        facts.found, lost, name_like, resources.vectors.width if resources.vectors else 0
+    )
     facts = facts._replace(found=found, disguised=disguised if rate.any() else None)
     terms = resources.terms.match(words, word_ids, gaps >= LINE)
     if len(resources.terms.keys):
@@ -100,9 +110,12 @@ def disguise(
     return View(word_ids, facts, gaps, terms, no_corpus=lost)
 
 
-def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
+def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray, width: int) -> Found:
     """Take the vectors of the `lost` words away. A name with a borrowed vector gets another
-    name's instead, since that is how borrowing goes wrong on unseen names."""
+    name's instead, since that is how borrowing goes wrong on unseen names.
+
+    Only the first `width` columns are those vectors. No word ever lacks its pieces.
+    """
     borrowers = name_like & (found.features[:, 3] > 0)
     swapped = lost & borrowers
     source = np.arange(len(lost))
@@ -110,7 +123,8 @@ def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
         source[swapped] = np.random.choice(np.flatnonzero(borrowers), swapped.sum())
     kept = ~lost | swapped
     xp = get_array_module(found.vectors)
-    vectors = found.vectors[xp.asarray(source)] * xp.asarray(kept[:, None])
+    vectors = found.vectors.copy()
+    vectors[:, :width] = vectors[xp.asarray(source), :width] * xp.asarray(kept[:, None])
     return Found(vectors, found.counts * kept, found.features * kept[:, None])
 
 

@@ -21,6 +21,7 @@ from ..evidence.topics import ONE_TOPIC, fit_topics
 from ..features.characters import find_alphabet
 from ..features.frequencies import find_counts
 from ..features.lexicon import Lexicon
+from ..features.piece_table import load_pieces
 from ..features.term_lists import read_terms
 from ..features.terms import NO_NAMES, NO_TERMS, Terms, hash_terms
 from ..features.tokens import Tokens, by_token_budget, flatten
@@ -35,6 +36,7 @@ from .state import TrainerSettings, TrainingState
 from .wrapper import shim_of
 
 TABLE_RESERVE = 0.1  # the share of the trained table that is kept for later fine-tuning
+ENOUGH_NAMES = 1000  # A corpus with this many to a label can teach each tag its own weights.
 # A nested tagger has layers for this share of its training spans, within these limits.
 LAYERED_SHARE, LAYER_LIMITS = 0.998, (2, 6)
 
@@ -57,6 +59,7 @@ def first_predictor(
     nlp: Language | None,
     counts: str | None,
     terms: str | None,
+    word_pieces: str | None,
     text: Iterable[Doc],
 ) -> Predictor:
     """The corpus's labels, counts, topics and index, with the model's untrained network.
@@ -83,16 +86,19 @@ def first_predictor(
         table = VectorTable(vectors, true_counts)
         table.ranked = table.ranks_early(lexicon.commonest(list(met), 100))
     listed, alphabet = read_terms(terms, labels) if terms else NO_TERMS, find_alphabet(met)
-    words = WordResources(settings, lexicon, table, listed, NO_NAMES, alphabet)
+    pieces = load_pieces(word_pieces) if word_pieces else None
+    words = WordResources(settings, lexicon, table, listed, NO_NAMES, alphabet, pieces)
     words.allot_table_rows(list(met), round(settings.table_rows * (1 - TABLE_RESERVE)))
+    names = sum(float(gold.spans.probabilities.sum()) for gold in corpus)
     shape = Shape(
         labels=len(labels),
-        vector_width=table.width if table else 0,
+        vector_width=sum(each.width for each in (table, pieces) if each),
         tok2vec_width=0,
         layers=layers,
         layout=settings.layout_features,
         terms=bool(terms),
         alphabet=len(alphabet),
+        shared_tags=settings.share_tags and names < ENOUGH_NAMES * max(len(labels), 1),
     )
     network = shim_of(model.initialize(X=sample, Y=shape)).network
 

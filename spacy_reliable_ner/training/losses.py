@@ -1,4 +1,4 @@
-"""What training minimises: the lattice's loss, and two side tasks that tagging does not use.
+"""What training minimises: the lattice's loss, and side tasks that tagging does not use.
 
 The lattice runs on the host, whatever the network's device. Its gradients are its marginals.
 """
@@ -24,7 +24,7 @@ PHASE_WEIGHTS = np.array([1.0, 0.5])
 GRADIENT_SCALE = 1 / 32
 BOUNDARY_WEIGHT = 0.2
 CLOZE_LABEL_WEIGHT = 3.0  # against a word's 1, since far fewer tokens have a label
-_GUESSES = {"word", "label", "boundary"}
+_GUESSES = {"word", "label", "boundary", "direct"}
 
 
 class Targets(NamedTuple):
@@ -102,8 +102,20 @@ def _side_gradients(
         starts = to_device(targets.sentences.astype(np.float32), network.device)
         errors = binary_cross_entropy_with_logits(guesses["boundary"], starts, reduction="none")
         losses.append(BOUNDARY_WEIGHT * (errors * (starts >= 0)).sum())
+    if "direct" in guesses:
+        losses.append(_token_loss(guesses["direct"], targets))
     torch.autograd.backward([each * GRADIENT_SCALE for each in losses])
     return {name: each.grad for name, each in guesses.items() if each.grad is not None}
+
+
+def _token_loss(scores: Tensor, targets: Targets) -> Tensor:
+    """Each token's tag by itself, from the tok2vec layer alone. The BiLSTM soon knows the training
+    names by heart, after which the lattice's loss would teach that layer nothing more."""
+    arrays = targets.allowed, targets.soft.astype(np.float32), targets.is_soft
+    allowed, soft, is_soft = (to_device(each, scores.device) for each in arrays)
+    chances = scores.unflatten(1, (-1, len(allowed))).permute(2, 0, 1).log_softmax(dim=2)
+    hard = chances.masked_fill(~allowed, -torch.inf).logsumexp(dim=2)
+    return -torch.where(is_soft, (soft * chances).sum(dim=2), hard).sum()
 
 
 def _cloze_loss(outputs: dict[str, Tensor], words: Tensor, tags: np.ndarray) -> Tensor:

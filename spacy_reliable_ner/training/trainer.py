@@ -27,6 +27,7 @@ from .fine_tuning import FineTuning
 from .gold import Gold, read_gold
 from .losses import loss_and_gradients
 from .machine_text import MachineText
+from .name_swaps import NameSwaps
 from .pieces import PIECE_TOKENS, Whole, is_long, whole_of
 from .reports import Monitor
 from .state import TrainerSettings, TrainingState
@@ -59,7 +60,7 @@ class Trainer:
         self.words = replace(start.words, lexicon=start.words.lexicon.copy())
         self._old_model, self._shim = old_model, shim_of(model)
         self._tuning = FineTuning(start, state.words) if state.words else None
-        self._machine_text = MachineText()
+        self._machine_text, self._swaps = MachineText(), NameSwaps()
         self._shim.start(start.network)
         self._shim.rate_scale = settings.learn_rate_scale
         self._shim.average_decay = settings.average_decay
@@ -224,7 +225,12 @@ class Trainer:
         shares: list[np.ndarray | None] = [None] * len(tokens.texts)
         if self.settings.leave_out:
             shares = _own_shares(self.words.lexicon, tokens, targets.tags)
-        view = disguise(tokens, gaps, self.words, shares, self.settings, state.term_coverage)
+        # A tok2vec layer reads the Docs as they are.
+        few = network.shape.shared_tags and not network.shape.tok2vec_width
+        shown = self._swaps.swapped(gold) if few and self.settings.name_dropout else tokens
+        view = disguise(
+            shown, gaps, self.words, shares, self.settings, state.term_coverage, len(tokens.words)
+        )
         inputs = self._inputs(docs, tokens, view)
         if network.shape.tok2vec_width and network.settings.corpus_mentions:
             lengths = np.diff(tokens.sentence_starts)

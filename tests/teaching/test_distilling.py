@@ -17,7 +17,7 @@ from spacy_reliable_ner.cli import app
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate, read_gold
 from spacy_reliable_ner.pipeline.presets import apply_settings
-from spacy_reliable_ner.teaching import distill, stages, student
+from spacy_reliable_ner.teaching import distill, stages, student, teachers
 from spacy_reliable_ner.teaching.pipelines import PipelineTeacher
 
 pytestmark = pytest.mark.filterwarnings("ignore:The development set has only")
@@ -92,6 +92,7 @@ def test_the_command_starts_from_no_labels_with_a_hugging_face_tagger(job, tagge
     arguments += [tmp_path / "config.cfg", job["output_dir"], "--rename-labels=PERSON=PER, VERB="]
     result = CliRunner().invoke(app, ["distill", *map(str, arguments)], catch_exceptions=False)
     assert "agreement with the teacher" in result.stdout
+    assert "words a second" in result.stdout
     assert "does not learn the teacher's VERB" in result.stderr
     shutil.rmtree(teacher)
     shutil.rmtree(job["output_dir"] / "stages")
@@ -100,16 +101,56 @@ def test_the_command_starts_from_no_labels_with_a_hugging_face_tagger(job, tagge
     assert ner.labels == ("GPE", "PER")
 
 
-@pytest.mark.parametrize("kind", ["own", "encoder"])
-def test_trained_teachers_give_a_student_whose_reported_score_is_true(
-    kind, config, data, tmp_path, request
-):
-    teacher = request.getfixturevalue("encoder") if kind == "encoder" else None
-    report = distill(config, tmp_path / "out", teacher=teacher, steps=40, **data)
+def test_our_own_teachers_give_a_student_whose_reported_score_is_true(config, data, tmp_path):
+    report = distill(config, tmp_path / "out", steps=40, **data)
     nlp = spacy.load(tmp_path / "out" / "model-best")
     assert report["student"]["f"] == pytest.approx(evaluate(nlp, read_gold(data["dev"]))["ents_f"])
     assert report == json.loads((tmp_path / "out" / "report.json").read_text())
-    assert kind == "encoder" or min(report["teacher"]["f"], report["student"]["f"]) > 0.3
+    assert min(report["teacher"]["f"], report["student"]["f"]) > 0.3
+    assert not (tmp_path / "out" / "teacher").exists()
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_encoder_resumes_is_tuned_once_and_is_kept_as_a_pipeline(
+    job, work, encoder, tmp_path, monkeypatch, nested
+):
+    monkeypatch.setattr(teachers, "CHECKPOINT_STEPS", 10)
+    docs = list(ruler(PERSON=PEOPLE, GPE=PLACES).pipe(visits(24, seed=1)))
+    if nested:
+        apply_settings(job["config"], {"spans_key": "sc"})
+        for doc in docs:
+            doc.spans["sc"] = [Span(doc, 0, 3, "VISIT"), Span(doc, 2, 3, "GPE")]
+            doc.ents = [doc.spans["sc"][0]]
+    train, dev = (save_docs(tmp_path / f"{n}.spacy", docs[n::2]) for n in (0, 1))
+    job.update(teacher=shutil.copytree(encoder, tmp_path / "encoder"), train=train, dev=dev)
+    work["fatal"] = {"updates": 15}
+    with pytest.raises(KeyboardInterrupt):
+        distill(**job)
+    work["fatal"] = {}
+    distill(**job)
+    assert work["updates"] == 15 + 20 + 30  # The teacher has 30 steps, and was saved after 10.
+    job["config"]["system"]["seed"], labelled = 5, work["labelled"]
+    report = distill(**job)
+    assert (work["labelled"], work["updates"]) == (labelled, 65 + 30)
+    assert min(report["words_a_second"].values()) > 0
+
+    for folder in (job["teacher"], job["output_dir"] / "stages"):
+        shutil.rmtree(folder)
+    kept = job["output_dir"] / "teacher"
+    assert b"Delft" not in (kept / "vocab" / "strings.json").read_bytes()
+    for name, folder in (("teacher", kept), ("student", job["output_dir"] / "model-best")):
+        doc = spacy.load(folder)("Cleo saw Delft on day 999 .")
+        found = sorted(span.text for span in (doc.spans["sc"] if nested else doc.ents))
+        assert found == ["Cleo saw Delft" if nested else "Cleo", "Delft"]
+        assert report[name]["f"] == 1
+
+
+def test_a_folder_called_teacher_is_not_replaced(job, work, encoder, data):
+    (notes := job["output_dir"] / "teacher" / "notes.txt").parent.mkdir(parents=True)
+    notes.write_text("mine")
+    with pytest.raises(InputError, match="teacher exists"):
+        distill(**job | data | {"teacher": encoder})
+    assert not work["updates"]
 
 
 def test_gold_outranks_the_teacher_and_alone_fills_the_counts(job, tmp_path):
@@ -159,11 +200,12 @@ def test_a_killed_run_repeats_no_finished_work(job, work):
         assert not (job["output_dir"] / "model-best").exists()
     work["fatal"] = {}
     (scratch := job["output_dir"] / "stages" / ".0123abcd.student.bin").write_text("half")
+    (folder := job["output_dir"] / "stages" / ".0123abcd.pipeline" / "vocab").mkdir(parents=True)
     report = distill(**job)
-    assert not scratch.exists()
+    assert not scratch.exists() and not folder.parent.exists()
     assert (work["labelled"], work["updates"]) == (80, 35)  # It was last saved at step 20.
     assert entities(job["output_dir"]) == [("Cleo", "PERSON"), ("Delft", "GPE")]
-    assert distill(**job) == report
+    assert distill(**job)["student"] == report["student"]
     assert (work["labelled"], work["updates"]) == (80, 35)
 
 
@@ -211,7 +253,7 @@ def test_rounds_hold_a_bounded_part_of_the_text_and_enough_gold(tmp_path, monkey
     [
         ({"teacher": None}, "give both --train and --dev"),
         ({"teacher": "ENCODER"}, "is an encoder, which has to be fine-tuned"),
-        ({"teacher": "EMPTY"}, "Cannot load --teacher|needs the extra"),
+        ({"teacher": "EMPTY"}, "as a Hugging Face model|needs the extra"),
         ({"teacher": "BLANK"}, "no component that sets entities"),
         ({"config": "TEXT"}, "text.txt is no training config"),
         ({"config": "BLANK_CONFIG"}, "has 0 reliable_ner components"),

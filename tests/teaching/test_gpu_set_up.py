@@ -7,7 +7,8 @@ import torch
 from torch.torch_version import TorchVersion
 
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.teaching import inputs, wordpieces
+from spacy_reliable_ner.features import wordpieces
+from spacy_reliable_ner.teaching import inputs
 from spacy_reliable_ner.training import devices
 
 

@@ -52,8 +52,6 @@ def transformer_config(configure, tiny_bert):
     def make(changes=None):
         tiny = {
             "components.transformer.model.name": str(tiny_bert),
-            "components.transformer.model.get_spans.window": 24,
-            "components.transformer.model.get_spans.stride": 20,
             "training.optimizer.learn_rate": 0.0002,
         }
         return configure({**tiny, **(changes or {})}, "transformer")
@@ -70,14 +68,14 @@ def confidences(doc):
 
 
 def test_fine_tuned_transformer(transformer_config, test_texts, tmp_path):
-    settings = {"first_phase_steps": 1, "model.corpus_vote": 0.0, "save_sentences": True}
+    settings = {"first_phase_steps": 1, "model.corpus_mentions": 5, "save_sentences": True}
     nlp = init_nlp(
         transformer_config({f"components.reliable_ner.{k}": v for k, v in settings.items()})
     )
     examples = sample_examples(nlp)[:12]
     nlp.update([*examples[:2], Example(nlp.make_doc(""), nlp.make_doc(""))], sgd=False)
     bert = nlp.get_pipe("transformer").model.transformer
-    assert bert.embeddings.word_embeddings.weight.grad.any()
+    assert bert.encoder.layer[0].output.dense.weight.grad.any()
     optimizer = nlp.create_optimizer()
     for step in range(48):
         nlp.update(examples[step % 6 :: 6], sgd=optimizer)
