@@ -37,8 +37,9 @@ lint: .venv/installed-test
 pytest: .venv/installed-test
 	.venv/$(BIN)/python $(PYTEST)
 
+# transformers admits only the tokenizers of its own time.
 test-lowest: .venv-lowest/created
-	.venv-lowest/$(BIN)/python scripts/lowest.py $(KEEP) > .venv-lowest/constraints.txt
+	.venv-lowest/$(BIN)/python scripts/lowest.py tokenizers $(KEEP) > .venv-lowest/constraints.txt
 	.venv-lowest/$(BIN)/python $(INSTALL) --constraint .venv-lowest/constraints.txt $(EXTRAS)
 	.venv-lowest/$(BIN)/python $(PYTEST)
 

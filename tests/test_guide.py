@@ -49,7 +49,7 @@ def test_the_guide(tmp_path, monkeypatch):
     """Only pip is left out, and the model is made tiny."""
     shutil.copytree(ROOT / "assets", tmp_path / "assets")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(recipe, "make_config", partial(tiny_config, steps=22))
+    monkeypatch.setattr(recipe, "make_config", partial(tiny_config, steps=30))
     package = "packages/en_mine-1.0.0/en_mine/en_mine-1.0.0"
     for line in "".join(blocks("guide.md", "sh")[1:]).replace("\\\n", "").splitlines():
         program, *arguments = [package if w == "en_mine" else w for w in shlex.split(line)]

@@ -1,5 +1,6 @@
 """Running a task over chunks on this machine."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -51,6 +52,7 @@ class LocalEngine:
 def _start_worker(task: Callable[[Any], Any]) -> None:
     global _worker_task
     _worker_task = task
+    gc.freeze()  # The collector would go through, and so copy, all that a fork shares.
     sys.stdout = sys.stderr  # Standard output may be carrying the rows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 from spacy import registry, util
@@ -25,7 +24,7 @@ from .student import with_schedule
 
 MAX_WORDS = 250_000
 _TABLE, _CHARACTERS = "encoder.words.table.weight", "encoder.words.characters.embedding.weight"
-# The weights that belong to a label, or to a row of the table.
+# The weights that belong to a label, or to a word's place in the table.
 _OWN = ("output.", "crf.", "mark_weight", "term_weight", "tag_weight", "label_weight", "side.cloze")
 _latest: dict[str, Predictor] = {}  # by the digest of its inputs, for folds and teachers to share
 
@@ -45,8 +44,13 @@ def start_from(
                         "one of model.tok2vec and [initialize.after_init]."
                     )
                 config = _same_network(nlp.config.interpolate(), name)
-                sources: list[Any] = [pipeline, Path(text), config["paths"]["vectors"]]
-                key = digest(config, pipeline, list(map(digest_content, sources)), max_words)
+                sources = (
+                    pipeline,
+                    text,
+                    *config["initialize"]["components"]["reliable_ner"].values(),
+                )
+                vectors = (table := tagger.predictor.words.vectors) and table.fingerprint
+                key = digest(config, list(map(digest_content, sources)), vectors, max_words)
                 if key not in _latest:
                     _latest.clear()
                     _latest[key] = _learn(config, nlp, pipeline, text, max(max_words, 1))

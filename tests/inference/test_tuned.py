@@ -40,6 +40,7 @@ def test_any_network_scores_as_its_torch_modules_do(seed, test_texts, monkeypatc
     if seed % 5 == 1:
         embed = {"width": 8, "attrs": ["ORTH"], "rows": [50], "include_static_vectors": False}
         model["tok2vec"] = {"@architectures": "spacy.MultiHashEmbed.v2", **embed}
+        model["direct_scores"] = seed > 1
     nested = {"spans_key": "sc"} if seed % 3 == 0 else {}
     nlp = tiny_pipeline(
         vector_pipeline(), model=model, token_budget=rng.choice([60, 999]), **nested

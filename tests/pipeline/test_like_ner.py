@@ -39,7 +39,7 @@ def blank(factory):
 
 
 def overfit(nlp, examples, optimizer=None, steps=60):
-    fix_random_seed(0)
+    fix_random_seed(1)
     optimizer = optimizer or nlp.initialize(lambda: examples)
     if nlp.get_pipe_meta("tagger").factory == "reliable_ner":
         optimizer.learn_rate = 0.02

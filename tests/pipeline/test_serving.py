@@ -12,7 +12,15 @@ import spacy
 import torch
 from spacy.tokens import Doc, Span
 
-from tests.conftest import ROOT, fit, predictor_of, sample_examples, tiny_pipeline, trainer_of
+from tests.conftest import (
+    ROOT,
+    fit,
+    marked,
+    predictor_of,
+    sample_examples,
+    tiny_pipeline,
+    trainer_of,
+)
 
 
 def outcome(doc):
@@ -117,16 +125,12 @@ def test_twice_in_one_pipeline(trained_path, trained, test_texts, tmp_path):
 def test_beside_spacys_ner(trained, trained_path, first):
     other = spacy.blank("en")
     other.add_pipe("ner")
-    example = spacy.training.Example.from_dict(
-        other.make_doc("It opens in March ."), {"entities": [(12, 17, "DATE")]}
-    )
+    example = marked(other, "It opens in [March DATE] . said Ilsa Drummock.")
     fit(other, [example], 20)
     trained.add_pipe("ner", source=other, first=first or None)
-    found = {(e.text, e.label_) for e in trained("It opens in March . said Ilsa Drummock.").ents}
+    found = {(e.text, e.label_) for e in trained(example.text).ents}
     earlier = other if first else spacy.load(trained_path)
-    assert {
-        (e.text, e.label_) for e in earlier("It opens in March . said Ilsa Drummock.").ents
-    } < found
+    assert {(e.text, e.label_) for e in earlier(example.text).ents} < found
 
 
 def test_one_bad_doc_does_not_take_its_batch(trained, test_texts):

@@ -16,7 +16,7 @@ from scripts.distill import distill as project_step
 from spacy_reliable_ner.cli import app
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate, read_gold
-from spacy_reliable_ner.pipeline.presets import apply_settings
+from spacy_reliable_ner.pipeline.presets import PRESETS, apply_settings
 from spacy_reliable_ner.teaching import distill, stages, student, teachers
 from spacy_reliable_ner.teaching.pipelines import PipelineTeacher
 
@@ -115,6 +115,7 @@ def test_an_encoder_resumes_is_tuned_once_and_is_kept_as_a_pipeline(
     job, work, encoder, tmp_path, monkeypatch, nested
 ):
     monkeypatch.setattr(teachers, "CHECKPOINT_STEPS", 10)
+    monkeypatch.setitem(PRESETS["transformer"], "learn_rate_scale", 200.0)  # It knows nothing yet.
     docs = list(ruler(PERSON=PEOPLE, GPE=PLACES).pipe(visits(24, seed=1)))
     if nested:
         apply_settings(job["config"], {"spans_key": "sc"})

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import spacy
 from spacy.tokens import DocBin
@@ -36,10 +37,17 @@ def lessons(monkeypatch, trained_path):
     return seen
 
 
-def test_a_file_becomes_a_pipeline_with_its_score(tmp_path, monkeypatch):
+def test_a_file_becomes_a_pipeline_with_its_score(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setattr(recipe, "make_config", tiny_config)
-    printed = run("train", DATA, tmp_path, "--lang", "en", "--dev", DEV, "--text", DATA).output
+    source = spacy.blank("en")
+    source.vocab.set_vector("the", np.ones(40, "f"))
+    source.to_disk(vectors := tmp_path_factory.mktemp("vectors"))
+    options = "--lang", "en", "--dev", DEV, "--text", DATA, "--vectors", vectors
+    printed = run("train", DATA, tmp_path, *options).output
     nlp = spacy.load(tmp_path / "model-best")
+    assert (
+        not nlp.vocab.vectors.size and predictor_of(nlp).words.vectors.find(["the"]).vectors.any()
+    )
     report = evaluate(nlp, read_corpus(DEV, "en"))
     page = (tmp_path / "report.html").read_text("utf-8")
     assert report["ents_f"] > 0.3 and f"{100 * report['ents_f']:.2f}" in printed
@@ -99,12 +107,16 @@ def test_a_teacher(tmp_path, trained_path, monkeypatch):
     report = recipe.train(DATA, tmp_path, lang="en", text=DEV, teacher=trained_path)
     assert report["ents_f"] > 0.3 and report["held_out"] == "one part in 5 of the data"
     assert spacy.load(tmp_path / "model-best").config["paths"]["train"] is None
+    shown = f"{trained_path}: F1 {100 * report['teacher']['f']:.2f}"
+    assert shown in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
     "changes, message",
     [
         ({"teacher": "bert"}, "Give it with --text"),
+        ({"teacher": "bert", "start_from": "a", "text": DEV}, "Give one of them"),
+        ({"start_from": "absent", "text": DEV}, "Cannot load --start-from"),
         ({"text": "-"}, "not -"),
         ({"vectors": "absent"}, "neither an installed pipeline"),
         ({"lang": "english"}, "english"),

@@ -105,3 +105,17 @@ def test_cloze_loss():
             expected -= 3 * outputs["label"][n].log_softmax(0)[label]
     torch.testing.assert_close(losses._cloze_loss(outputs, words, gold), expected)
     assert losses._cloze_loss(outputs, words, np.full(5, -1)) == 0
+
+
+def test_the_direct_scores_loss_is_each_tokens_own():
+    rng = np.random.default_rng(0)
+    scores, allowed = rng.normal(size=(4, 5, 2)), rng.random((2, 4, 5)) < 0.5  # 5 tags, 2 layers
+    allowed[..., 0], soft = True, rng.dirichlet(np.ones(5), (2, 4))
+    is_soft, expected = np.array([False, True, False, False]), 0.0
+    for layer, token in np.ndindex(2, 4):
+        chances = np.exp(scores[token, :, layer]) / np.exp(scores[token, :, layer]).sum()
+        hard = np.log(chances[allowed[layer, token]].sum())
+        expected -= soft[layer, token] @ np.log(chances) if is_soft[token] else hard
+    targets = losses.Targets(allowed, soft, is_soft, None, None)
+    loss = losses._token_loss(torch.tensor(scores).flatten(1), targets)
+    assert loss.item() == pytest.approx(expected)

@@ -69,14 +69,15 @@ def confidences(doc):
 
 def test_fine_tuned_transformer(transformer_config, test_texts, tmp_path):
     settings = {"first_phase_steps": 1, "model.corpus_mentions": 5, "save_sentences": True}
+    settings["learn_rate_scale"] = 50.0
     nlp = init_nlp(
         transformer_config({f"components.reliable_ner.{k}": v for k, v in settings.items()})
     )
     examples = sample_examples(nlp)[:12]
+    nlp.update(examples[:2], sgd=(optimizer := nlp.create_optimizer()))  # The heads start at zero.
     nlp.update([*examples[:2], Example(nlp.make_doc(""), nlp.make_doc(""))], sgd=False)
     bert = nlp.get_pipe("transformer").model.transformer
     assert bert.encoder.layer[0].output.dense.weight.grad.any()
-    optimizer = nlp.create_optimizer()
     for step in range(48):
         nlp.update(examples[step % 6 :: 6], sgd=optimizer)
     nlp.to_disk(tmp_path)
