@@ -20,6 +20,7 @@ WORK, RESULTS = HERE / "work", HERE / "results"
 EWT_GENRES = ("answers", "email", "newsgroup", "reviews", "weblogs")
 ONTONOTES_GENRES = ("bc", "bn", "mz", "nw", "tc", "wb")
 VECTORS = {"nl": "nl_core_news_md", "es": "es_core_news_md", "en": "en_core_web_lg"}
+ENCODERS = {"nl": "google-bert/bert-base-multilingual-cased", "en": "google-bert/bert-base-cased"}
 NEW_LABEL_DOCS, NCBI_SENTENCES = 40, 600
 _CONLL = {"train": "train", "dev": "testa", "test": "testb"}
 

@@ -92,7 +92,10 @@ def configure(run):
             as_spancat(config)
     else:
         words = sum(map(len, common.gold(run.dataset, "train"))) if run.fitted else None
-        config = make_config(lang, preset=run.preset, words=words)
+        pieces = common.ENCODERS[lang] if run.word_pieces else None
+        start = {"start_from": common.vectors(lang), "text": str(common.text_path("en-wikipedia"))}
+        options = start if run.start else {}
+        config = make_config(lang, preset=run.preset, words=words, word_pieces=pieces, **options)
     config["paths"].update(
         train=str(common.corpus(run.dataset, "train")),
         dev=str(common.corpus(run.dataset, "dev")),
@@ -100,6 +103,8 @@ def configure(run):
     )
     if run.counts:
         config["initialize"]["components"]["reliable_ner"]["counts"] = common.counts(lang)
+    if run.last:
+        config["corpora"]["dev"]["limit"] = 1
     apply_settings(config, {**run.settings, "system.seed": run.seed})
     if not run.keep:  # Those that are kept are also timed, so they read as users' runs do.
         for split, reader in config["corpora"].items():
@@ -121,14 +126,18 @@ def fit(run):
     nlp.config["training"]["logger"] = {"@loggers": "benchmarks.Recorder.v1"}
     train(nlp, None, stdout=io.StringIO())
     nlp.config["training"]["logger"] = logger
-    for name, data in recorder.best.items():
+    for name, data in () if run.last else recorder.best.items():
         nlp.get_pipe(name).from_bytes(data)
     return nlp, recorder.curve
 
 
 def finish(run, nlp, curve):
     result = {"curve": curve, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
-    if "raw" in run.scorings:
+    if run.last:
+        dev = score(nlp, "raw", common.gold(run.dataset, "dev"), None)
+        result["dev_f"] = round(100 * dev["ents_f"], 2)
+        print("development F1", result["dev_f"], flush=True)
+    elif "raw" in run.scorings:
         calibration = calibrate(nlp, "reliable_ner", common.gold(run.dataset, "dev"))
         result["temperature"] = calibration.temperature
     if run.keep:

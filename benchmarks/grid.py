@@ -3,13 +3,20 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from .common import EWT_GENRES, ONTONOTES_GENRES
+from .common import ENCODERS, EWT_GENRES, ONTONOTES_GENRES
 
 PHASE = 2400  # steps of each of `zhang2018`'s two
 # The encoder that `spacy init config --optimize accuracy` gives `ner`.
 WIDE = {"components.tok2vec.model.encode.width": 256, "components.tok2vec.model.encode.depth": 8}
 LOWER_CASE = {"corpora.train.augmenter": {"@augmenters": "spacy.lower_case.v1", "level": 0.15}}
 PEERS = {"": {}, "-dropout": {"training.dropout": 0.35}, "-augmented": LOWER_CASE, "-wide": WIDE}
+CROSSNER = ("music", "ai", "science")
+FEW = {
+    "unshared": {"settings": {"model.share_tags": False}},
+    "default": {},
+    "pieces": {"word_pieces": True},
+    "start": {"word_pieces": True, "start": True},
+}
 BEST_PEERS = ("ner-nl", "ner-nl500-dropout")  # on the development split, with seed 0
 
 
@@ -26,6 +33,9 @@ class Run:
     vectors: bool = True
     counts: bool = False  # true ones for the vectors; see `common.counts`
     fitted: bool = False  # take the schedule of `init-config --train`
+    last: bool = False  # keep the last step's weights, as `train` does, and only score on dev
+    word_pieces: bool = False  # see `common.ENCODERS`
+    start: bool = False  # from what the vectors' own pipeline finds in Wikipedia
     continues: str | None = None  # a run whose weights this one starts from
     keep: bool = False  # save the pipeline, for other benchmarks to load
 
@@ -46,11 +56,25 @@ def headline():
     every = ("gold", "collection", "raw", "lines")
     run = partial(Run, fitted=True, keep=True)
     yield run("headline-nl-default", "nl", scorings=(*every, "lower", "upper"), seeds=3)
-    yield run("headline-nl-fast", "nl", "fast", scorings=("gold", "raw"))
+    for dataset in ("nl", "nl-500"):
+        name, plain = f"headline-{dataset.replace('-', '')}", partial(run, scorings=("gold", "raw"))
+        yield plain(f"{name}-fast", dataset, "fast")
+        yield plain(f"{name}-pieces", dataset, word_pieces=True)
     for dataset in ("es", "ewt", "wnut"):
         yield run(f"headline-{dataset}-default", dataset, scorings=every)
     yield run("headline-nl500-default", "nl-500", scorings=every, seeds=3)
     yield run("headline-nlnovectors-default", "nl", scorings=every, vectors=False)
+
+
+def few_labels():
+    for domain in CROSSNER:
+        for name, options in FEW.items():
+            run = Run(f"few-{domain}-{name}", f"crossner-{domain}", seeds=3, fitted=True, last=True)
+            yield replace(
+                run, scorings=("raw",), keep=name == "pieces" and domain == "music", **options
+            )
+
+    yield Run("few-music-fast", "crossner-music", "fast", {}, ("raw",), fitted=True, last=True)
 
 
 def spacy_ner():
@@ -60,7 +84,13 @@ def spacy_ner():
         full = Run(f"ner-nl{name}", "nl", "ner", settings, cased, keep=not name)
         brief = steps(800, 2) if settings is WIDE else steps(1600, 4)
         small = Run(f"ner-nl500{name}", "nl-500", "ner", brief | settings, scorings)
-        for run in (full, small):
+        music = replace(
+            small,
+            settings=steps(600, 3) | settings,
+            name=f"ner-music{name}",
+            dataset="crossner-music",
+        )
+        for run in (full, small, music):
             yield replace(run, seeds=3) if run.name in BEST_PEERS else run
     for dataset in ("es", "ewt", "wnut"):
         yield Run(f"ner-{dataset}", dataset, "ner", {}, scorings)
@@ -69,19 +99,10 @@ def spacy_ner():
 
 
 def transformer():
-    """Scoring takes as long as training, so each has one checkpoint."""
-    brief = {"corpora.dev.limit": 5}
-    frozen = {
-        **steps(1050, 1),
-        "training.frozen_components": ["transformer"],
-        "training.annotating_components": ["transformer"],
-        "training.dropout": 0.4,
-        "learn_rate_scale": 80.0,
-    }
-    for name, settings in (("frozen", frozen), ("tuned", steps(300, 1))):
-        yield Run(
-            f"transformer-nl500-{name}", "nl-500", "transformer", brief | settings, fitted=True
-        )
+    """The Dutch one is the teacher of `benchmarks.teaching`."""
+    name = {"components.transformer.model.name": ENCODERS["en"]}
+    run = Run("transformer-music", "crossner-music", "transformer", name, ("raw",), vectors=False)
+    yield replace(run, fitted=True, last=True)
 
 
 def partial_annotation():
@@ -159,6 +180,7 @@ RUNS = {
     run.name: run
     for run in (
         *headline(),
+        *few_labels(),
         *spacy_ner(),
         *transformer(),
         *partial_annotation(),

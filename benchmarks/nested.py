@@ -36,6 +36,16 @@ def f1(found, wanted):
     return 2 * len(found & wanted) / (len(found) + len(wanted))
 
 
+def inside_another(found):
+    """A flat tagger that finds an inner name in place of the outer one has not found it nested."""
+    return {
+        span
+        for span in found
+        for other in found
+        if other[0] == span[0] and other != span and other[1] <= span[1] and span[2] <= other[2]
+    }
+
+
 def score(nlp, split):
     """On gold tokens and sentences. `spancat` gets each sentence alone, as it was trained."""
     gold, alone = common.gold(DATA, split), "spancat" in nlp.pipe_names
@@ -60,7 +70,7 @@ def score(nlp, split):
     return {
         "all": f1(found, wanted),
         "outer": f1(outer, wanted_outer),
-        "inner_recall": len(found & inner) / len(inner),
+        "inner_recall": len(inside_another(found) & inner) / len(inner),
     }
 
 

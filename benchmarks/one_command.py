@@ -27,7 +27,13 @@ def scores(report):
 def main():
     torch.set_num_threads(1)
     data, output = Path(os.environ["BENCHMARK_DATA"], "crossner"), common.WORK / "one-command"
-    report = train(data / "music.train.conll", output, lang="en", vectors=common.vectors("en"))
+    report = train(
+        data / "music.train.conll",
+        output,
+        lang="en",
+        vectors=common.vectors("en"),
+        word_pieces=common.ENCODERS["en"],
+    )
     result = {"folds": scores(report), "cpu_seconds": round(time.process_time())}
     nlp, test = spacy.load(output / "model-best"), read_corpus(data / "music.test.conll", "en")
     ner = nlp.get_pipe("reliable_ner")

@@ -29,7 +29,8 @@ from .experiments import fit
 from .grid import RUNS, steps
 
 REPEATS, BATCH_SIZES = 5, (2, 4, 16, 32)  # The largest is the documents of one turn.
-PIPELINES = {"ner": "ner-nl", "fast": "headline-nl-fast", "default": "headline-nl-default"}
+PIPELINES = {"ner": "ner-nl"} | {n: f"headline-nl-{n}" for n in ("fast", "default", "pieces")}
+TRANSFORMER = common.WORK / "teaching" / "nl-500" / "teacher"  # from `benchmarks.teaching`
 WARM_UP = "Jan Peeters woont in Gent . Daar werkt Peeters ."  # Names load the rest of the kernels.
 
 
@@ -98,6 +99,20 @@ def measure(paths, sizes, texts, sentences):
     }
 
 
+def measure_once(path, texts, sentences):
+    """For a pipeline that is too slow to take turns."""
+    nlp, load_seconds = timed(partial(spacy.load, path))
+    nlp(WARM_UP)
+    docs, seconds = timed(partial(tag, nlp, len(texts), texts))
+    return {
+        "load_seconds": load_seconds,
+        "batch_size": len(texts),
+        "one_thread": sum(map(len, docs)) / seconds,
+        "sentence_ms": 1000 * statistics.median(race({0: nlp}, sentences)[0]),
+        "megabytes": megabytes(path),
+    }
+
+
 def model_path(run):
     if not (path := common.WORK / "runs" / run / "model").exists():
         path = common.WORK / "runs" / f"{run}-brief" / "model"
@@ -129,6 +144,8 @@ def main():
         | {"megabytes": megabytes(paths[name])}
         for name, row in repeats[0].items()
     }
+    if TRANSFORMER.exists():
+        results["transformer"] = measure_once(TRANSFORMER, texts[:8], sentences)
     common.save_result("speed", {"pipelines": results})
 
 

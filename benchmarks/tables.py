@@ -7,28 +7,82 @@ that has no result.
 """
 
 import re
+from statistics import mean
 
 from . import common, paper_tables
-from .cells import by_seed, f1, mean_and_range, p_value, peak, results, scores
-from .grid import PEERS
+from .cells import DASH, by_seed, f1, mean_and_range, p_value, peak, results, scores
+from .grid import CROSSNER, FEW, PEERS
 
 DEFAULT = "headline-nl-default"
 CORPORA = {"nl": "Dutch", "nl500": "Dutch, 500 training sentences", "ewt": "EWT, all genres"}
+TITLES = {name: f"`{name}`" for name in ("ner", "fast", "default")}
+TITLES |= {"pieces": "`default --word-pieces`", "transformer": "`transformer`"}
 
 
 def speeds():
     return (common.load_result("speed") or {}).get("pipelines", {})
 
 
+def taught(name):
+    return common.load_result(f"teaching-{name}-seed0")
+
+
 def headline():
-    yield "Pipeline", "Dutch F1", "from 500 sentences", "Words a second", "One sentence, ms"
-    for name in ("ner", "default"):
+    accuracies = "Dutch F1", "from 500 sentences", "Music F1, from 100"
+    yield "Pipeline", *accuracies, "Words a second", "One sentence, ms"
+    for name, title in TITLES.items():
         if name == "ner":
-            rows = [scores(best_peer(key), "sentences") for key in ("nl", "nl500")]
+            cells = [f1(scores(best_peer(key), "sentences")) for key in ("nl", "nl500", "music")]
+        elif name == "transformer":
+            dutch = f"{100 * taught('nl-500')['teacher_test_f']:.1f}"
+            cells = [DASH, dutch, f1(scores("transformer-music", "raw"))]
         else:
-            rows = [scores(f"headline-{key}-default") for key in ("nl", "nl500")]
+            cells = [f1(scores(f"headline-{key}-{name}")) for key in ("nl", "nl500")]
+            cells.append(f1(scores(f"few-music-{name}", "raw")))
         row = speeds()[name]
-        yield f"`{name}`", *map(f1, rows), f"{row['one_thread']:,.0f}", f"{row['sentence_ms']:.1f}"
+        yield title, *cells, f"{row['one_thread']:,.0f}", f"{row['sentence_ms']:.1f}"
+
+
+def few_labels():
+    yield "Model", "Music, 100 sentences", "AI, 100", "Science, 200", "Mean"
+    titles = "`share_tags = false`", "`default`", "`--word-pieces`", "`--start-from`"
+    for name, title in zip(FEW, titles, strict=True):
+        rows = [scores(f"few-{domain}-{name}", "raw") for domain in CROSSNER]
+        means = [{"ents_f": mean(row["ents_f"] for row in own)} for own in rows]
+        yield title, *map(mean_and_range, rows), f1(means)
+
+
+def teaching():
+    yield "Labels", "Teacher", "Words that it labelled", "Teacher's F1", "Student's F1"
+    for name, title in {
+        "nl-500": "500 Dutch sentences",
+        "wnut": "WNUT-17",
+        "wikigold": "None",
+    }.items():
+        if row := taught(name):
+            teacher, words = f"`{row['settings']['teacher']}`", f"{row['labelled_words']:,}"
+            yield (
+                title,
+                teacher,
+                words,
+                f"{100 * row['teacher_test_f']:.1f}",
+                f1([row["test"]["raw"]]),
+            )
+
+
+def small():
+    yield "Pipeline", "Vectors", "On disk, MB", "In memory, MB", "with the extra", "F1"
+    titles = "Music, `en_core_web_lg`", "Dutch, `nl_core_news_md`"
+    for title, ways in zip(titles, common.load_result("small")["runs"].values(), strict=True):
+        for way, row in ways.items():
+            yield (
+                title,
+                way,
+                f"{row['disk_mb']:.0f}",
+                f"{row['memory_mb']:.0f}",
+                f"{row['with_extra_mb']:.0f}",
+                f"{100 * row['f']:.2f}",
+            )
 
 
 def speed():
@@ -37,13 +91,13 @@ def speed():
     for name, row in speeds().items():
         ratio = row["one_thread"] / speeds()["ner"]["one_thread"]
         others = (f"{row[key]:.1f}" for key in columns)
-        yield f"`{name}`", row["batch_size"], f"{row['one_thread']:,.0f}", f"{ratio:.1f} ×", *others
-
-
-def kernels():
-    yield "Microseconds a word", "600 sentences", "One sentence"
-    for name, row in common.load_result("kernels")["microseconds_a_word"].items():
-        yield name, *(f"{value:.1f}" for value in row.values())
+        yield (
+            TITLES[name],
+            row["batch_size"],
+            f"{row['one_thread']:,.0f}",
+            f"{ratio:.2f} ×",
+            *others,
+        )
 
 
 def best_dev(run):
@@ -58,10 +112,10 @@ def best_peer(key):
 def peers():
     yield "Data", "`ner`", "Dev F1, seed 0", "Test F1", "Seeds"
     titles = "as generated", "dropout 0.35", "15% in lower case", "wide"
-    for key in ("nl", "nl500"):
+    for key, data in (CORPORA | {"music": "Music"}).items():
         for name, title in zip(PEERS, titles, strict=True):
             if rows := scores(run := f"ner-{key}{name}", "sentences"):
-                yield CORPORA[key], title, f"{best_dev(run):.1f}", mean_and_range(rows), len(rows)
+                yield data, title, f"{best_dev(run):.1f}", mean_and_range(rows), len(rows)
 
 
 def accuracy():
@@ -127,7 +181,8 @@ def temperatures():
 TABLES = {
     table.__name__: table
     for table in (
-        *(headline, accuracy, peers, seeds, variants, fine_tuning, speed, kernels),
+        *(headline, accuracy, peers, seeds, variants, fine_tuning, speed),
+        *(few_labels, teaching, small),
         *(temperatures, *paper_tables.TABLES),
     )
 }

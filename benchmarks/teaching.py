@@ -1,15 +1,15 @@
 """Run `distill`, and score its student on the test split.
 
-    python -m benchmarks.teaching nl-500-xlmr wikigold-bert [--seed 1] [--work FOLDER]
+    python -m benchmarks.teaching nl-500 wnut wikigold [--seed 1] [--work FOLDER]
 
-The stages stay in the work folder, so a run resumes, and another seed has the same teacher.
+The student has the teacher's word pieces. The stages stay in the work folder, so a run resumes, and
+another seed has the same teacher.
 """
 
 import argparse
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,17 +33,13 @@ class Lesson(NamedTuple):
     dataset: str
     teacher: str | None
     texts: tuple[str, ...]  # files of unlabelled/, or else the rest of the Dutch training split
-    max_words: int = 400_000
+    max_words: int = 150_000
 
 
-DUTCH = ("nl-press", "nl-wikipedia")
 LESSONS = {
-    "nl-500-xlmr": Lesson("nl-500", "FacebookAI/xlm-roberta-base", ()),
-    "nl-500-own": Lesson("nl-500", None, ()),
-    "nl-xlmr": Lesson("nl", "FacebookAI/xlm-roberta-base", DUTCH),
-    "nl-own": Lesson("nl", None, DUTCH),
-    "wnut-roberta": Lesson("wnut", "FacebookAI/roberta-base", ("en-tweets", "en-wikipedia")),
-    "wikigold-bert": Lesson("wikigold", "dslim/bert-base-NER", ("en-wikipedia",)),
+    "nl-500": Lesson("nl-500", "FacebookAI/xlm-roberta-base", (), 200_000),
+    "wnut": Lesson("wnut", "FacebookAI/roberta-base", ("en-tweets",)),
+    "wikigold": Lesson("wikigold", "dslim/bert-base-NER", ("en-wikipedia",)),
 }
 
 
@@ -58,6 +54,8 @@ def unlabelled(lesson, folder):
 
 
 def teacher_f(lesson, config, data, folder, test):
+    if (folder / "teacher").exists():
+        return score(spacy.load(folder / "teacher"), "raw", test, None)["ents_f"]
     setup = Setup(config, data.get("train"), data.get("dev"), None)
     teachers = appoint(lesson.teacher, {}, setup, folder / "stages")
     docs = answers([doc.text for doc in test], teachers, setup, "the test split")
@@ -66,7 +64,7 @@ def teacher_f(lesson, config, data, folder, test):
 
 def run(name, seed, work):
     lesson, folder, lang = LESSONS[name], work / name, common.language(LESSONS[name].dataset)
-    config = make_config(lang, vectors=common.vectors(lang))
+    config = make_config(lang, vectors=common.vectors(lang), word_pieces=lesson.teacher)
     config["system"]["seed"] = seed
     if lesson.dataset == "wikigold":  # All of it is the test, and there is no other label.
         data, training = {}, None
@@ -80,13 +78,12 @@ def run(name, seed, work):
         text=unlabelled(lesson, folder),
         teacher=lesson.teacher,
         max_words=lesson.max_words,
+        input_format="lines" if lesson.texts else "auto",
         **data,
     )
     nlp = spacy.load(folder / "model-best")
     result["test"] = {way: score(nlp, way, test, training) for way in ("gold", "raw")}
-    started = time.process_time()
-    words = sum(map(len, nlp.pipe(doc.text for doc in test)))
-    result["words_a_second"] = round(words / (time.process_time() - started))
+    print(name, result["student"], {way: each["ents_f"] for way, each in result["test"].items()})
     result["teacher_test_f"] = teacher_f(lesson, config, data, folder, test)
     for scores in result["test"].values():
         del scores["document_counts"]

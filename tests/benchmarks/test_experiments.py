@@ -2,12 +2,14 @@
 
 import pytest
 
-from benchmarks import cells, common, tables
+from benchmarks import cells, common, nested, tables
 from benchmarks.grid import RUNS
 from tests.conftest import ROOT
 
+PAGES = "benchmarks confidence distill few-labels papers saving training"
 
-@pytest.mark.parametrize("page", ["README", "docs/benchmarks", "docs/confidence"])
+
+@pytest.mark.parametrize("page", ["README", *(f"docs/{name}" for name in PAGES.split())])
 def test_the_tables_are_those_of_the_results(page):
     text = (ROOT / f"{page}.md").read_text("utf-8")
     assert "<!-- table" in text and tables.fill(text) == text
@@ -32,3 +34,8 @@ def test_cells_cover_every_seed(tmp_path, monkeypatch):
     ]
     # Of the 16 ways to swap four like documents, two are as extreme as the result.
     assert float(cells.p_value(ours, peer)) == pytest.approx(2 / 16, abs=0.02)
+
+
+def test_an_inner_name_counts_only_inside_another():
+    found = {(0, 0, 3, "ORG"), (0, 2, 3, "LOC"), (0, 5, 6, "LOC"), (1, 2, 3, "LOC")}
+    assert nested.inside_another(found) == {(0, 2, 3, "LOC")}
