@@ -29,6 +29,7 @@ from ..features.hub import HubModel
 from ..features.tokens import flatten
 from ..features.wordpieces import PieceReader, Row, quick_precision
 from ..training.devices import check_device
+from ..training.shim import is_plain_adam
 
 BASE_SIZE = 12 * 768  # layers times width. A larger encoder's rate is lower in proportion.
 WORD_DROPOUT = 0.05
@@ -80,15 +81,15 @@ class EncoderShim(HFShim):
 
     def finish_update(self, optimizer: Any) -> None:
         """AdamW runs as torch's fused kernel, with the thinc optimizer's settings."""
-        plain = type(optimizer) is Optimizer and optimizer.b1 and optimizer.b2
-        if not plain or optimizer.use_radam or not optimizer.L2_is_weight_decay:
+        if not (isinstance(optimizer, Optimizer) and is_plain_adam(optimizer)):
             return super().finish_update(optimizer)
         weights = [each for each in self._hfmodel.transformer.parameters() if each.requires_grad]
         if not any(weight.grad is not None for weight in weights):
             return None
-        adam = optimizer.mom1.get(key := (self.id, "fused"))
+        moments: Any = optimizer.mom1
+        adam = moments.get(key := (self.id, "fused"))
         if adam is None or adam.param_groups[0]["params"][0] is not weights[0]:
-            adam = optimizer.mom1[key] = torch.optim.AdamW(weights, fused=True)
+            adam = moments[key] = torch.optim.AdamW(weights, fused=True)
         adam.param_groups[0].update(
             lr=optimizer.learn_rate * self.rate_scale,
             betas=(optimizer.b1, optimizer.b2),

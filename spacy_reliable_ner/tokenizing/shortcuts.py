@@ -10,11 +10,12 @@ from spacy.lang import lex_attrs
 from spacy.vocab import Vocab
 
 _LETTERS = "[A-Za-zÀ-ÖØ-öø-ſ]+"
+_HYPHENATED = f"{_LETTERS}(?:-{_LETTERS})+"
 # Kinds of chunk that the rules may never cut, each with the frames that try that out.
 _KINDS = {
     "[A-Za-z][a-z]*": ("{}", "{}abcdefgh", "Abcdefgh{}", "abcdefgh{}abcdefgh"),
     _LETTERS: ("{}", "{}abcdefgh", "Abcdefgh{}", "abcdefgh{}abcdefgh", "{}ABC", "ABC{}"),
-    f"{_LETTERS}(?:-{_LETTERS})+": ("{}-abc", "Abc-{}", "ABC-{}-Abc"),
+    _HYPHENATED: ("{}-abc", "Abc-{}", "ABC-{}-Abc"),
     "[0-9]+": ("{}", "{}123", "123{}"),
 }
 _SHAPES = str.maketrans(ascii_lowercase + ascii_uppercase + digits, "x" * 26 + "X" * 26 + "0" * 10)
@@ -30,7 +31,7 @@ def never_cut(patterns: Sequence[str], is_cut: Callable[[str], bool]) -> re.Patt
         tried = (frame.format(run) for run in runs for frame in frames)
         # What cuts a word also cuts it beside a hyphen.
         if not any(map(is_cut, filter(re.compile(kind).fullmatch, tried))):
-            safe += [kind] * ("(?:-" not in kind or _LETTERS in safe)
+            safe += [kind] * (kind != _HYPHENATED or _LETTERS in safe)
     return re.compile("|".join(safe) or "(?!)")
 
 

@@ -73,7 +73,7 @@ class NetworkShim(PyTorchShim):
             return
         if clip := getattr(optimizer, "grad_clip", 5.0):
             torch.nn.utils.clip_grad_norm_(live.values(), clip)
-        if _is_plain_adam(optimizer):
+        if is_plain_adam(optimizer):
             self._step_adam(optimizer, live)
         else:
             self._step_each(optimizer, live)
@@ -171,7 +171,7 @@ class NetworkShim(PyTorchShim):
                 value.sub_(value.grad, alpha=optimizer.learn_rate * self.rate_scale)
 
 
-def _is_plain_adam(sgd: Any) -> bool:
+def is_plain_adam(sgd: Any) -> bool:
     if not isinstance(sgd, Optimizer):
         return sgd.b1 > 0 and sgd.b2 > 0
     decoupled = sgd.L2_is_weight_decay or not sgd.L2
