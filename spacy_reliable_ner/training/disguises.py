@@ -57,12 +57,12 @@ def disguise(
     shares: list[np.ndarray | None],
     settings: TrainerSettings,
     term_coverage: float,
-    own_words: int | None = None,
+    own_words: int,
 ) -> View:
     """Give each Doc its own words, so that each can have its share left out of their counts, its
     own names dropped and its case changed.
 
-    own_words: how many of `tokens.words` are the Docs' own, if `NameSwaps` has added others.
+    own_words: how many of `tokens.words` are the Docs' own. `NameSwaps` adds others.
     """
     size, lexicon = len(tokens.words), resources.lexicon
     pairs, word_ids = np.unique(tokens.doc_of * size + tokens.word_ids, return_inverse=True)
@@ -93,14 +93,12 @@ def disguise(
         facts = look_up(words)
     counts = facts.counts
     counts[disguised] = 0
-    if own_words is not None:  # Leave-out does not know which document a swapped name is from.
-        only_there = (counts[..., 0] == 0) & (counts.sum(axis=2) < RARE_COUNT)
-        counts[(spellings >= own_words)[:, None] & only_there] = 0
+    # Leave-out does not know which document a swapped name is from.
+    only_there = (counts[..., 0] == 0) & (counts.sum(axis=2) < RARE_COUNT)
+    counts[(spellings >= own_words)[:, None] & only_there] = 0
     if resources.settings.tune_vectors:  # Else training would never meet an unknown word.
         counts[np.random.random(len(words)) * (1 + met.sum(axis=1)) < 1] = 0
-    found = _spoil(
-        facts.found, lost, name_like, resources.vectors.width if resources.vectors else 0
-    )
+    found = _spoil(facts.found, lost, name_like)
     facts = facts._replace(found=found, disguised=disguised if rate.any() else None)
     terms = resources.terms.match(words, word_ids, gaps >= LINE)
     if len(resources.terms.keys):
@@ -110,11 +108,11 @@ def disguise(
     return View(word_ids, facts, gaps, terms, no_corpus=lost)
 
 
-def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray, width: int) -> Found:
+def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
     """Take the vectors of the `lost` words away. A name with a borrowed vector gets another
     name's instead, since that is how borrowing goes wrong on unseen names.
 
-    Only the first `width` columns are those vectors. No word ever lacks its pieces.
+    Its pieces go too, or the tagger would know its training names by them and neglect the context.
     """
     borrowers = name_like & (found.features[:, 3] > 0)
     swapped = lost & borrowers
@@ -123,8 +121,7 @@ def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray, width: int) ->
         source[swapped] = np.random.choice(np.flatnonzero(borrowers), swapped.sum())
     kept = ~lost | swapped
     xp = get_array_module(found.vectors)
-    vectors = found.vectors.copy()
-    vectors[:, :width] = vectors[xp.asarray(source), :width] * xp.asarray(kept[:, None])
+    vectors = found.vectors[xp.asarray(source)] * xp.asarray(kept[:, None])
     return Found(vectors, found.counts * kept, found.features * kept[:, None])
 
 

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.features.piece_table import load_pieces
 from tests.conftest import confidences, fit, predictor_of, sample_examples, tiny_pipeline
 from tests.release.support import run
+from tests.training.test_disguises import features_of
 
 transformers = pytest.importorskip("transformers")
 WORDS = ["the", "Zyxwvutsr", "\u200b", "a-b", "Ω", "the", "New York", "x" * 500]
@@ -41,6 +43,16 @@ def test_a_pipeline_carries_its_pieces(encoder, tmp_path, test_texts):
         assert confidences(copy, test_texts) == pytest.approx(expected, abs=1e-5)
     predictor_of(nlp).words.pieces.table.units[:] = 0
     assert confidences(pickle.loads(pickle.dumps(nlp)), test_texts) != pytest.approx(expected)
+
+
+def test_name_dropout_hides_the_pieces_of_half_of_its_words(encoder):
+    nlp = tiny_pipeline()
+    nlp.initialize(lambda: sample_examples(nlp)[:20])
+    np.random.seed(0)
+    resources = replace(predictor_of(nlp).words, pieces=load_pieces(str(encoder)))
+    words = features_of(nlp, ["Zyxwvutsr"] * 400, resources, name_dropout=0.5)
+    shown = words.vectors.any(dim=1)
+    assert shown[~words.disguised].all() and 0.4 < shown[words.disguised].float().mean() < 0.6
 
 
 def test_init_config_checks_the_encoder(encoder, tmp_path):

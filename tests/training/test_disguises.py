@@ -33,14 +33,8 @@ def view_of(docs, resources, shares=None, **settings):
     tokens = flatten(docs, "lower")
     shares = shares or [None] * len(docs)
     gaps = tokens.gaps(joining=True)
-    return disguise(
-        tokens,
-        gaps,
-        resources,
-        shares,
-        TrainerSettings(case_augmentation=0.0).changed(**settings),
-        0.0,
-    )
+    settings = TrainerSettings(case_augmentation=0.0).changed(**settings)
+    return disguise(tokens, gaps, resources, shares, settings, 0.0, len(tokens.words))
 
 
 def features_of(nlp, words, resources, shares=None, **settings):
