@@ -122,6 +122,13 @@ class Lexicon:
             hash_string(word) for word in compress(counts, common) if least_count(word) < NEVER
         )
 
+    def common(self, words: list[str], counts: np.ndarray) -> np.ndarray:
+        """Which words are common by these (words, tags) counts, or in a teacher's text."""
+        if not self.taught_common:
+            return is_common(counts)
+        taught = [hash_string(word) in self.taught_common for word in words]
+        return is_common(counts) | np.array(taught, dtype=bool)
+
     def shares_of(self, tokens: Tokens, tags: np.ndarray) -> Iterator[np.ndarray]:
         """What each Doc adds to the counts, as (row, tag, count) rows."""
         rows, width = self._rows_of(_both(tokens.words)).reshape(2, -1).T, self.counts.shape[1]

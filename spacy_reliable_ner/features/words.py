@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from spacy.strings import hash_string  # type: ignore[attr-defined]
 from thinc.api import get_array_module, xp2torch
 
 from ..nn.inputs import Words
 from ..nn.sizes import NetworkSettings
 from .characters import Characters
-from .lexicon import Lexicon, is_common, lower_form
+from .lexicon import Lexicon, lower_form
 from .piece_table import PieceTable
 from .signals import reliability_signals
 from .terms import Terms
@@ -67,10 +66,8 @@ class WordResources:
         """Which words, with these (words, tags) counts, attend and are kept as evidence."""
         if not self.settings.skip_common_words:
             return np.ones(len(words), dtype=bool)
-        needs = ~is_common(counts) & [w[0].isalpha() or any(map(str.isalpha, w)) for w in words]
-        if common := self.lexicon.taught_common:
-            needs &= [hash_string(word) not in common for word in words]
-        return needs
+        lettered = [w[0].isalpha() or any(map(str.isalpha, w)) for w in words]
+        return ~self.lexicon.common(words, counts) & lettered
 
     def allot_table_rows(self, words: list[str], limit: int) -> None:
         forms = words if self.settings.tune_vectors else map(lower_form, words)

@@ -81,7 +81,8 @@ def disguise(
     facts = look_up(words)
     name_like = np.array([word[0].isalpha() and not word[0].islower() for word in words])
     met = facts.counts[:, 0]
-    rate = settings.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE) * ~is_common(met)
+    rate = settings.name_dropout * np.where(name_like, 1, LOWER_CASE_SHARE)
+    rate *= ~lexicon.common(words, met)
     rate /= 1 + met.sum(axis=1) / HALF_RATE_COUNT
     draws = np.random.random(len(words))
     disguised, lost = draws < rate, draws < rate * VECTOR_DROPOUT

@@ -69,6 +69,17 @@ def test_name_dropout_makes_names_look_unseen(counted):
     assert 0.3 < words.vectors[picked].any(dim=1).float().mean() < 0.7
 
 
+def test_name_dropout_spares_the_words_that_are_common_in_a_teachers_text(counted):
+    nlp, _, resources = counted
+    text = flatten([nlp.make_doc("over Quill " * 50)])
+    resources.lexicon.note_common([(text, np.ones(100, dtype=bool), np.arange(100) % 2)])
+    picked = features_of(
+        nlp, ["over", "Quill", "under"] * 200, resources, name_dropout=0.8
+    ).disguised
+    rates = picked.reshape(200, 3).float().mean(dim=0).tolist()
+    assert rates == [0, pytest.approx(0.8, abs=0.1), pytest.approx(0.2, abs=0.1)]
+
+
 def test_name_dropout_swaps_borrowed_vectors(counted):
     nlp = counted[0]
     for row, word in enumerate(["Aa", "Bb"]):
