@@ -186,6 +186,7 @@ def answers(
 
 def _measure_once(pipeline: Path, setup: Setup) -> tuple[dict[str, float], int]:
     if not (path := pipeline.with_name("scores.json")).exists():
+        say("Scoring and timing the teacher on the development data.")
         measured = _measure(spacy.load(pipeline), setup.dev, setup.spans_key)
         with atomic_path(path) as scratch:
             scratch.write_text(json.dumps(measured), encoding="utf-8")

@@ -120,6 +120,7 @@ def _tune_encoder(name: str, setup: Setup, folder: Path) -> Path:
         lessons = student.Lessons([Example(setup.nlp.make_doc(doc.text), doc) for doc in gold])
         nlp = student.start(config, lessons)
         student.train(nlp, lessons, (), checkpoint, "Training the teacher")
+        say(f"Calibrating the teacher on {sum(map(len, setup.dev)):,} words of development data.")
         calibrate(nlp, "reliable_ner", [example.reference for example in setup.dev])
         save_pipeline(without_text(nlp), pipeline, "tagger")
     checkpoint.unlink(missing_ok=True)
