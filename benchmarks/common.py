@@ -40,10 +40,12 @@ def unlabelled(dataset):
     if dataset == "nl-500":
         return [doc.text for doc in gold("nl", "train")[len(gold(dataset, "train")) :]]
     names = {"nl": ["nl-press", "nl-wikipedia"], "wnut": ["en-tweets"]}
-    paths = (text_path(name) for name in names.get(dataset, ["en-wikipedia", "en-tweets"]))
-    return [
-        line for path in paths for line in gzip.decompress(path.read_bytes()).decode().splitlines()
-    ]
+    return text_lines(names.get(dataset, ["en-wikipedia", "en-tweets"]))
+
+
+def text_lines(names):
+    texts = (gzip.decompress(text_path(name).read_bytes()).decode() for name in names)
+    return [line for text in texts for line in text.splitlines()]
 
 
 def text_path(name):

@@ -177,9 +177,10 @@ def main():
         parser.error(f"No run matches {unknown[0]}. The runs are: {' '.join(RUNS)}")
     torch.set_num_threads(1)
     threadpool_limits(1)
-    for run in (RUNS[name] for each in arguments.patterns for name in fnmatch.filter(RUNS, each)):
-        for seed in range(arguments.seeds or run.seeds):
-            execute(run.with_seed(seed))
+    runs = [RUNS[name] for each in arguments.patterns for name in fnmatch.filter(RUNS, each)]
+    seeded_runs = [run.with_seed(n) for run in runs for n in range(arguments.seeds or run.seeds)]
+    for run in sorted(seeded_runs, key=lambda run: run.seed):  # A seed's runs share their start.
+        execute(run)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,7 @@ def teaching():
     yield "Labels", "Teacher", "Words that it labelled", "Teacher's F1", "Student's F1"
     for name, title in {
         "nl-500": "500 Dutch sentences",
+        "nl-500-large": "500 Dutch sentences",
         "wnut": "WNUT-17",
         "wikigold": "None",
     }.items():

@@ -1,6 +1,6 @@
 """Run `distill`, and score its student on the test split.
 
-    python -m benchmarks.teaching nl-500 wnut wikigold [--seed 1] [--work FOLDER]
+    python -m benchmarks.teaching nl-500 nl-500-large wnut wikigold [--seed 1] [--work FOLDER]
 
 The student has the teacher's word pieces. The stages stay in the work folder, so a run resumes, and
 another seed has the same teacher.
@@ -9,7 +9,6 @@ another seed has the same teacher.
 import argparse
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,29 +32,31 @@ class Lesson(NamedTuple):
     dataset: str
     teacher: str | None
     texts: tuple[str, ...]  # files of unlabelled/, or else the rest of the Dutch training split
-    max_words: int = 150_000
+    lines: int = 1  # make a document, since the Wikipedia text is in order
 
 
 LESSONS = {
-    "nl-500": Lesson("nl-500", "FacebookAI/xlm-roberta-base", (), 200_000),
+    "nl-500": Lesson("nl-500", "FacebookAI/xlm-roberta-base", ()),
+    "nl-500-large": Lesson("nl-500", "FacebookAI/xlm-roberta-large", ()),
     "wnut": Lesson("wnut", "FacebookAI/roberta-base", ("en-tweets",)),
-    "wikigold": Lesson("wikigold", "dslim/bert-base-NER", ("en-wikipedia",)),
+    "wikigold": Lesson("wikigold", "dslim/bert-base-NER", ("en-wikipedia",), lines=16),
 }
 
 
 def unlabelled(lesson, folder):
-    (folder := folder / "text").mkdir(parents=True, exist_ok=True)
-    for name in lesson.texts:
-        shutil.copy(common.text_path(name), folder)
-    if not lesson.texts:
-        rows = (json.dumps({"text": text}) + "\n" for text in common.unlabelled(lesson.dataset))
-        (folder / "rest.jsonl").write_text("".join(rows))
-    return folder
+    lines = common.text_lines(lesson.texts) or common.unlabelled(lesson.dataset)
+    texts = map(" ".join, spacy.util.minibatch(lines, lesson.lines))
+    folder.mkdir(parents=True, exist_ok=True)
+    (path := folder / "text.jsonl").write_text(
+        "".join(json.dumps({"text": t}) + "\n" for t in texts)
+    )
+    return path
 
 
 def teacher_f(lesson, config, data, folder, test):
     if (folder / "teacher").exists():
-        return score(spacy.load(folder / "teacher"), "raw", test, None)["ents_f"]
+        quick = {"components.transformer.model.mixed_precision": True}  # as when it labels
+        return score(spacy.load(folder / "teacher", config=quick), "raw", test, None)["ents_f"]
     setup = Setup(config, data.get("train"), data.get("dev"), None)
     teachers = appoint(lesson.teacher, {}, setup, folder / "stages")
     docs = answers([doc.text for doc in test], teachers, setup, "the test split")
@@ -77,8 +78,6 @@ def run(name, seed, work):
         folder,
         text=unlabelled(lesson, folder),
         teacher=lesson.teacher,
-        max_words=lesson.max_words,
-        input_format="lines" if lesson.texts else "auto",
         **data,
     )
     nlp = spacy.load(folder / "model-best")
