@@ -99,7 +99,8 @@ def disguise(
     counts[(spellings >= own_words)[:, None] & only_there] = 0
     if resources.settings.tune_vectors:  # Else training would never meet an unknown word.
         counts[np.random.random(len(words)) * (1 + met.sum(axis=1)) < 1] = 0
-    found = _spoil(facts.found, lost, name_like)
+    width = resources.vectors.width if resources.vectors else 0
+    found = _spoil(facts.found, lost, name_like, width)
     facts = facts._replace(found=found, disguised=disguised if rate.any() else None)
     terms = resources.terms.match(words, word_ids, gaps >= LINE)
     if len(resources.terms.keys):
@@ -109,11 +110,11 @@ def disguise(
     return View(word_ids, facts, gaps, terms, no_corpus=lost)
 
 
-def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
+def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray, width: int) -> Found:
     """Take the vectors of the `lost` words away. A name with a borrowed vector gets another
     name's instead, since that is how borrowing goes wrong on unseen names.
 
-    Its pieces go too, or the tagger would know its training names by them and neglect the context.
+    Only the first `width` columns are those vectors. No word ever lacks its pieces.
     """
     borrowers = name_like & (found.features[:, 3] > 0)
     swapped = lost & borrowers
@@ -122,7 +123,8 @@ def _spoil(found: Found, lost: np.ndarray, name_like: np.ndarray) -> Found:
         source[swapped] = np.random.choice(np.flatnonzero(borrowers), swapped.sum())
     kept = ~lost | swapped
     xp = get_array_module(found.vectors)
-    vectors = found.vectors[xp.asarray(source)] * xp.asarray(kept[:, None])
+    vectors = found.vectors.copy()
+    vectors[:, :width] = vectors[xp.asarray(source), :width] * xp.asarray(kept[:, None])
     return Found(vectors, found.counts * kept, found.features * kept[:, None])
 
 

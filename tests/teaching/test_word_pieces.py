@@ -45,14 +45,14 @@ def test_a_pipeline_carries_its_pieces(encoder, tmp_path, test_texts):
     assert confidences(pickle.loads(pickle.dumps(nlp)), test_texts) != pytest.approx(expected)
 
 
-def test_name_dropout_hides_the_pieces_of_half_of_its_words(encoder):
+def test_name_dropout_leaves_a_word_its_pieces(encoder):
     nlp = tiny_pipeline()
     nlp.initialize(lambda: sample_examples(nlp)[:20])
     np.random.seed(0)
     resources = replace(predictor_of(nlp).words, pieces=load_pieces(str(encoder)))
     words = features_of(nlp, ["Zyxwvutsr"] * 400, resources, name_dropout=0.5)
-    shown = words.vectors.any(dim=1)
-    assert shown[~words.disguised].all() and 0.4 < shown[words.disguised].float().mean() < 0.6
+    assert words.disguised.sum() > 100
+    assert (words.vectors.numpy() == resources.pieces.find(["Zyxwvutsr"])).all()
 
 
 def test_init_config_checks_the_encoder(encoder, tmp_path):
