@@ -22,7 +22,7 @@ from spacy_reliable_ner.pipeline.presets import make_config
 from spacy_reliable_ner.teaching import distill
 from spacy_reliable_ner.teaching.distilling import answers
 from spacy_reliable_ner.teaching.inputs import Setup
-from spacy_reliable_ner.teaching.teachers import appoint
+from spacy_reliable_ner.teaching.teachers import appoint, load_quick
 
 from . import common
 from .scoring import score
@@ -55,8 +55,7 @@ def unlabelled(lesson, folder):
 
 def teacher_f(lesson, config, data, folder, test):
     if (folder / "teacher").exists():
-        quick = {"components.transformer.model.mixed_precision": True}  # as when it labels
-        return score(spacy.load(folder / "teacher", config=quick), "raw", test, None)["ents_f"]
+        return score(load_quick(folder / "teacher"), "raw", test, None)["ents_f"]
     setup = Setup(config, data.get("train"), data.get("dev"), None)
     teachers = appoint(lesson.teacher, {}, setup, folder / "stages")
     docs = answers([doc.text for doc in test], teachers, setup, "the test split")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import spacy
+from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Config
 
@@ -58,8 +59,7 @@ def appoint(
         inputs = model_digest(model), setup.tokenizer, setup.digests, setup.spans_key
         folder = stages / f"teacher-{digest(*inputs)}"
         tuned = functools.partial(_tune_encoder, name, setup, folder)
-        quick = {"components.transformer.model.mixed_precision": True}
-        prepare = functools.cache(lambda: PipelineTeacher([spacy.load(tuned(), config=quick)]))
+        prepare = functools.cache(lambda: PipelineTeacher([load_quick(tuned())]))
         first = Appointment(matched(setup.labels), folder, prepare, tuned)
     rest = {label: label for label in setup.labels if label not in first.names.values()}
     if not (rest and setup.train):
@@ -68,6 +68,11 @@ def appoint(
     _require_labels(setup, reason)
     say(f"{reason}.")
     return [first, own(rest)]
+
+
+def load_quick(pipeline: Path) -> Language:
+    """A fine-tuned encoder as it labels: in bfloat16, where that is native."""
+    return spacy.load(pipeline, config={"components.transformer.model.mixed_precision": True})
 
 
 def _match_labels(
