@@ -2,7 +2,7 @@ title: "reliable_ner: from a corpus to a packaged name tagger"
 description: >-
   Fetches and converts a corpus, then trains, calibrates, scores and packages a tagger.
   Set a variable as in: spacy project run all . --vars.dataset conll2002-nl --vars.gpu_id 0.
-  See docs/project.md.
+  See docs/reference/project.md.
 
 vars:
   # sample, conll2002-nl, conll2002-es, wnut17, ontonotes or custom.

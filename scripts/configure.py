@@ -7,9 +7,9 @@ from confection import Config, ConfigValidationError
 from spacy import util
 from spacy.cli._util import parse_config_overrides
 
+from spacy_reliable_ner.core.pipeline.presets import PRESETS, make_config
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.pipeline.presets import PRESETS, make_config
 
 from .steps import Sources, digest, run_step, split_words, write_json
 
@@ -23,6 +23,7 @@ def configure(
     vectors: str = "",
     overrides: str = "",
 ) -> None:
+    """Write config.cfg and inputs.json into `output_dir`."""
     sources = Sources.read(sources_path)
     settings: dict[str, Any] = {"nlp.lang": sources.lang}
     if vectors:

@@ -15,6 +15,7 @@ def distill(
     options: str = "",
     gpu_id: int = -1,
 ) -> None:
+    """Run `reliable-ner distill` on the project's config and corpus."""
     if not text:
         raise InputError("Name the unlabelled text: spacy project run teach . --vars.text FILE")
     arguments = [f"--{split}={corpus / split}.spacy" for split in ("train", "dev")]

@@ -19,6 +19,7 @@ def fetch(
     test: str = "",
     lang: str = "",
 ) -> None:
+    """Write the paths and digests of the three splits to `output`."""
     entry = get_dataset(dataset, lang)
     own_files = dict(zip(SPLITS, (train, dev, test), strict=True))
     print(f"Data set: {dataset} (language: {entry.lang}). {entry.terms or entry.caveat}".strip())

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def lowest_versions(keep: list[str]) -> dict[str, str]:
+    """Each library's version, by its name."""
     pins = re.findall(r"^([\w.-]+)==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
     bounds = re.findall(
         r"^ +([\w.-]+)\S*?>=([\d.]+)", (ROOT / "setup.cfg").read_text(), re.MULTILINE

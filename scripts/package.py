@@ -20,6 +20,7 @@ _BUILD_WHEEL = "from setuptools import build_meta; build_meta.build_wheel('dist'
 
 
 def package(sources_path: Path, model: Path, output_dir: Path, version: str = "0.1.0") -> None:
+    """Write the wheel, with the data set's terms in its description."""
     sources = Sources.read(sources_path)
     dataset = get_dataset(sources.dataset, sources.lang)
     meta = json.loads((model / "meta.json").read_bytes())

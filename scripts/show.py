@@ -17,6 +17,7 @@ _EXAMPLE_TOKENS = 60
 
 
 def show(sources_path: Path, model: Path, test: Path, metrics: Path) -> None:
+    """Print the scores in `metrics`, and the start of the test document with most entities."""
     sources = Sources.read(sources_path)
     scores = json.loads(metrics.read_bytes())
     precision, recall, f1 = (100 * (scores[f"ents_{key}"] or 0) for key in "prf")

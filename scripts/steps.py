@@ -27,13 +27,16 @@ class Sources:
 
     @classmethod
     def read(cls, path: Path) -> "Sources":
+        """Load what `write` saved."""
         return cls(**json.loads(path.read_bytes()))
 
     def write(self, path: Path) -> None:
+        """Save as JSON."""
         write_json(path, asdict(self))
 
 
 def write_json(path: Path, content: object) -> None:
+    """Write the file whole or not at all."""
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 

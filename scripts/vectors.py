@@ -9,6 +9,7 @@ from .steps import run_plugin, run_step
 
 
 def vectors(output_dir: Path, source: str = "", dataset: str = "sample", lang: str = "") -> None:
+    """Run `reliable-ner vectors` into a folder that is named for the language."""
     if not source:
         raise InputError(
             "Name a corpus or a file of vectors: "

@@ -25,6 +25,12 @@ TINY_MODEL = {
 torch.set_num_threads(1)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """No test's draws depend on the tests that ran before it."""
+    spacy.util.fix_random_seed(0)
+
+
 def read_sample(split):
     lines = (ROOT / "assets" / "sample" / f"{split}.jsonl").read_text("utf-8").splitlines()
     return [json.loads(line) for line in lines]
@@ -40,12 +46,18 @@ def sample_examples(nlp, split="train"):
 
 
 def tiny_pipeline(nlp=None, name="reliable_ner", model=None, **settings):
-    """With corpus attention and its sentences, so that it has every kind of evidence."""
+    """The `default` preset with tiny layers, and a first phase that suits a short training."""
     nlp = nlp or spacy.blank("en")
-    config = {"first_phase_steps": 5, "save_sentences": True, "case_augmentation": 0.0, **settings}
-    config["model"] = {**TINY_MODEL, "corpus_mentions": 5, "corpus_vote": 0.0, **(model or {})}
+    config = {"first_phase_steps": 5, **settings, "model": TINY_MODEL | (model or {})}
     nlp.add_pipe("reliable_ner", name=name, config=config)
     return nlp
+
+
+def attending_pipeline(nlp=None, name="reliable_ner", model=None, **settings):
+    """With corpus attention and its sentences, so that it has every kind of evidence."""
+    model = {"corpus_mentions": 5, "corpus_vote": 0.0, **(model or {})}
+    settings = {"save_sentences": True, "case_augmentation": 0.0, **settings}
+    return tiny_pipeline(nlp, name, model, **settings)
 
 
 def fit(nlp, examples, epochs, *, batch_size=4, drop=0.1, seed=0, optimizer=None):
@@ -65,7 +77,20 @@ def predictor_of(nlp):
 
 
 def trainer_of(nlp):
-    return nlp.get_pipe("reliable_ner")._trainer
+    return nlp.get_pipe("reliable_ner")._learnt.trainer
+
+
+def weights_of(nlp):
+    """Those that tag."""
+    return {name: torch.tensor(each) for name, each in predictor_of(nlp).network.weights.items()}
+
+
+def set_network(nlp, weights=None, **fields):
+    """Tag with these weights in place of those of the same names."""
+    old = predictor_of(nlp)
+    network = replace(old.network, weights=old.network.weights | (weights or {}), **fields)
+    store = replace(old.store, network=network)
+    nlp.get_pipe("reliable_ner").predictor = replace(old, network=network, store=store)
 
 
 def set_temperature(nlp, temperature):
@@ -94,13 +119,28 @@ def marked(nlp, text, labels=None):
     return example
 
 
-@pytest.fixture(scope="session")
-def trained_path(tmp_path_factory):
-    """The folder of a tiny English pipeline, trained on the sample."""
-    nlp = tiny_pipeline()
+def _train_on_the_sample(nlp, tmp_path_factory):
     path = tmp_path_factory.mktemp("trained") / "model"
     fit(nlp, sample_examples(nlp), epochs=7).to_disk(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def default_path(tmp_path_factory):
+    return _train_on_the_sample(tiny_pipeline(), tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def attending_path(tmp_path_factory):
+    return _train_on_the_sample(attending_pipeline(), tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def trained_path(request):
+    """The folder of a tiny English pipeline, trained on the sample. It is the `default` preset,
+    unless the test's module has the mark `corpus_attention`."""
+    attending = request.node.get_closest_marker("corpus_attention")
+    return request.getfixturevalue("attending_path" if attending else "default_path")
 
 
 @pytest.fixture

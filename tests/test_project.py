@@ -108,7 +108,7 @@ def test_weasel_starts_a_step_in_a_new_process(tmp_path):
 def test_the_run_ends_with_scores_and_a_tagged_example(project, output):
     scores = json.loads((project / "metrics" / "sample.json").read_text())
     ending = output.rpartition("Test split of 'sample'")[2]
-    assert scores["ents_f"] > 0
+    assert scores["ents_f"] > 0.4  # Even 40 steps give about 0.55, and an untrained tagger near 0.
     assert f"F1 {100 * scores['ents_f']:.1f}" in ending
     assert "no measure of accuracy" in ending
     assert re.search(r"\[[^]]+\s(PER|ORG|LOC)]", ending)

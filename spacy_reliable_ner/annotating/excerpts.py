@@ -6,8 +6,8 @@ from itertools import chain
 from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
+from ..core.training.gold import ANNOTATED_LABELS
 from ..corpora.origins import move_origin
-from ..training.gold import ANNOTATED_LABELS
 
 
 def cut(doc: Doc, starts: Iterable[int], size: int) -> list[Span]:

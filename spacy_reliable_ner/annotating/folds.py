@@ -1,30 +1,25 @@
-"""What models that never saw a part of a corpus make of it."""
+"""Cross-validation: each part of a corpus is judged by a model that was trained on the rest."""
 
-import itertools
 import math
-import random
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spacy import util
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.training import Example
-from spacy.vocab import Vocab
 from thinc.api import Config
-from tqdm import tqdm
 
+from ..core.pipeline.fitting import fit
+from ..core.pipeline.schedules import fit_schedule
 from ..errors import InputError
 from ..evaluation.concordance import sentence_starts
 from ..evaluation.matching import Entity
 from ..evaluation.prediction import evidence_users, until
-from ..pipeline import driving
 from .excerpts import cut, excerpt, inside_spans, unlabelled
 
 FOLDS = 4
 LEAST = 1e-4  # A span that is less probable counts as this probable.
-_STEPS_PER_ROOT_WORD, _FEWEST_STEPS, _RATE_FALL = 3.0, 300, 6.0
+_STEPS_PER_ROOT_WORD, _FEWEST_STEPS = 3.0, 300
 _PARTS_PER_FOLD = 4  # A document is cut only if it is too large a share of the corpus.
 
 Guesses = dict[Entity, float]
@@ -33,13 +28,13 @@ Guesses = dict[Entity, float]
 class Part(NamedTuple):
     """A Doc of a corpus, or a run of its sentences."""
 
-    number: int  # the Doc's
+    number: int  # the index of its Doc in the corpus
     span: Span
     reference: Doc
 
 
 def divide(docs: Sequence[Doc], count: int = FOLDS) -> list[list[Part]]:
-    """Folds of about one size. Copies of a text go together, or each would vouch for the other."""
+    """Folds of about one size. Copies of a text share a fold, so that none is judged unfairly."""
     size = math.ceil(sum(map(len, docs)) / count / _PARTS_PER_FOLD)
     copies: dict[str, list[Part]] = {}
     for part in (part for each in enumerate(docs) for part in _parts(*each, size)):
@@ -58,6 +53,7 @@ def divide(docs: Sequence[Doc], count: int = FOLDS) -> list[list[Part]]:
 
 
 def others(folds: Sequence[list[Part]], fold: list[Part]) -> list[Doc]:
+    """The annotated Docs of every fold but this one."""
     return [part.reference for other in folds if other is not fold for part in other]
 
 
@@ -82,42 +78,12 @@ def cross_validate(config: Config, docs: Sequence[Doc]) -> list[Guesses]:
 
 
 def train_briefly(config: Config, docs: Sequence[Doc], steps: int, description: str) -> Language:
-    """Train on annotated tokens for so many steps, with no development set. The attentions are
-    left out, since they take thousands of steps to pay."""
-    config = config.copy()
-    config["training"].update(max_steps=steps, max_epochs=0, patience=0)
-    rate = config["training"]["optimizer"]["learn_rate"]
-    if isinstance(rate, dict) and "compound" in rate:
-        rate["compound"] = _RATE_FALL ** (-1 / steps)
+    """Train on the annotated tokens, without the attentions, which need thousands of steps."""
+    config = fit_schedule(config, sum(map(len, docs)), steps)
     for section in config["components"].values():
         if section.get("factory") == "reliable_ner":
             section["model"].update(document_mentions=0, corpus_mentions=0)
-    return fit(config, docs, description, gold_tokens=True)
-
-
-def fit(
-    config: Config,
-    docs: Sequence[Doc],
-    description: str,
-    *,
-    gold_tokens: bool = False,
-    vocab: Vocab | bool = True,
-) -> Language:
-    """Train for all of the config's `max_steps`, on raw text or on the annotated tokens."""
-    nlp = util.load_model_from_config(config, vocab=vocab, auto_fill=True)
-    nlp.max_length = max(nlp.max_length, *(len(doc.text) for doc in docs))
-    inputs = (unlabelled(nlp.vocab, d) if gold_tokens else nlp.make_doc(d.text) for d in docs)
-    examples = list(map(Example, inputs, docs))
-    driving.initialize(nlp, config, lambda: examples)
-    training = driving.resolve_training(nlp)
-    rng, steps = random.Random(training["seed"] or 0), training["max_steps"]
-    epochs = (rng.sample(examples, len(examples)) for _ in itertools.count())
-    updates = driving.updates(nlp, training, epochs)
-    next(updates)  # The first step compiles, which the estimate of the time left must not count.
-    rest = itertools.islice(updates, steps - 1)
-    for _ in tqdm(rest, description, steps, initial=1, unit="step", disable=None):
-        pass
-    return nlp
+    return fit(config, docs, description, make_input=unlabelled)
 
 
 def _parts(number: int, doc: Doc, size: int) -> list[Part]:

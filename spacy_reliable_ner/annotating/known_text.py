@@ -14,14 +14,18 @@ Words = tuple[str, ...]
 
 
 def words_of(text: str) -> Words:
+    """The text's words in lower case, without punctuation."""
     return tuple(re.findall(r"\w+", text.casefold()))
 
 
 def sentences_of(doc: Doc) -> list[Words]:
+    """The `words_of` each sentence."""
     return [words_of(doc[a:b].text) for a, b in pairwise([*sentence_starts(doc), len(doc)])]
 
 
 class KnownText:
+    """The sentences of some Docs, as hashes of their runs of words."""
+
     def __init__(self, docs: Iterable[Doc]) -> None:
         self._hashes: set[int] = set()
         for doc in docs:

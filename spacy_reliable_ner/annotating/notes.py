@@ -15,6 +15,7 @@ _ALIKE, _NAMED = 0.8, 5
 
 
 def label_notes(annotations: Sequence[Annotation]) -> Iterator[str]:
+    """A note on each label that is rare, or looks like a misspelling of another."""
     counts = Counter(entity.label for each in annotations for entity in each.gold)
     ranked = [label for label, _ in counts.most_common()]
     for rank, label in enumerate(ranked):
@@ -35,6 +36,7 @@ def label_notes(annotations: Sequence[Annotation]) -> Iterator[str]:
 
 
 def duplicate_notes(annotations: Sequence[Annotation]) -> Iterator[str]:
+    """Notes on documents with the same words, and whether their annotation agrees."""
     copies = defaultdict(list)
     for number, annotation in enumerate(annotations):
         if words := words_of(annotation.text):
@@ -54,6 +56,7 @@ def duplicate_notes(annotations: Sequence[Annotation]) -> Iterator[str]:
 
 
 def shared_notes(docs: Sequence[Doc], dev: Sequence[Doc]) -> Iterator[str]:
+    """A note on the development sentences that the data has too."""
     known, shared, total, places = KnownText(docs), 0, 0, Counter[str]()
     for number, doc in enumerate(dev):
         sentences = [words for words in sentences_of(doc) if words]

@@ -9,17 +9,17 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ..bulk.texts import TextRecord
+from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.extensions import JSON_KEYS
+from ..core.pipeline.hub_tagger import HubTagger
+from ..core.pipeline.predictions import by_doc
 from ..errors import InputError
-from ..evaluation.prediction import evidence_users, until
-from ..pipeline.component import ReliableNER
-from ..pipeline.extensions import JSON_KEYS
-from ..pipeline.predictions import by_doc
+from ..evaluation.prediction import until
 from .excerpts import cut, unlabelled
 from .known_text import KnownText, words_of
 
@@ -27,13 +27,13 @@ from .known_text import KnownText, words_of
 # passages of at least SHORTEST tokens, and within a sentence after LONGEST.
 SHORTEST, WHOLE, LONGEST = 8, 50, 120
 OVERHEAD = 10  # what it costs to turn to another passage, in tokens
-REPEAT_WORTH = 0.3  # of a word, each time that a chosen passage has already asked about it
+REPEAT_WORTH = 0.3  # multiplies a word's worth for each picked passage that has it
 _LEAST_DOUBT, _BUCKETS = 0.02, 2**20
 _SHORTLIST, _CHUNK_CHARACTERS = 5, 100_000
 
 
 class _Passage(NamedTuple):
-    """Plain data, which outlives its Doc."""
+    """A passage as plain data, which outlives the memory zone of its Doc."""
 
     source: str
     offset: int
@@ -58,14 +58,12 @@ def select(
     """
     if n < 1:
         raise InputError(f"n is {n}. Ask for 1 passage or more.")
-    if not (taggers := evidence_users(nlp)):
-        raise InputError("The pipeline has no reliable_ner component. Give one that has.")
-    name, ner = next(iter(taggers.items()))
+    ner = find_tagger(nlp)
     known, totals = KnownText(exclude), np.zeros(_BUCKETS)
     shortlist: dict[tuple[str, ...], _Passage] = {}
     for chunk in _chunks(texts):
         with nlp.memory_zone():
-            docs = until(nlp, name, [_make_doc(nlp, *each) for each in chunk])
+            docs = until(nlp, ner.name, [_make_doc(nlp, *each) for each in chunk])
             for passage in (p for batch in ner.batches(docs) for p in _passages(ner, batch, known)):
                 if (key := words_of(passage.text)) not in shortlist:
                     shortlist[key] = passage
@@ -77,14 +75,27 @@ def select(
     return [_as_doc(nlp, ner, each) for each in _choose([*shortlist.values()], n, totals)]
 
 
+def find_tagger(nlp: Language) -> ReliableNER | HubTagger:
+    """The pipeline's first component that can say how sure it is of each token."""
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, ReliableNER | HubTagger):
+            return pipe
+    raise InputError(
+        "The pipeline has no reliable_ner component. Give one that has, or a Hugging Face token "
+        "classifier such as dslim/bert-base-NER."
+    )
+
+
 def passage_spans(doc: Doc, starts: list[int]) -> list[Span]:
-    """starts: the tokens with which a passage may begin."""
+    """Divide a Doc into passages, each of which begins at one of the tokens `starts`."""
     return [doc[:]] if len(doc) <= WHOLE else cut(doc, starts, SHORTEST)
 
 
 def _choose(passages: list[_Passage], n: int, totals: np.ndarray) -> list[_Passage]:
-    """Greedily, by doubt for each token read. A word that is doubtful throughout the text counts
-    for more. A passage's worth only falls as others are chosen, so only the top is reweighed."""
+    """Pick greedily, by uncertainty per token. Often uncertain words count for more.
+
+    A passage's worth only falls as others are picked, so only the heap's top is computed again.
+    """
     asked: Counter[int] = Counter()
     gains = [
         {word: doubt * (1 + np.log1p(totals[word])) for word, doubt in each.doubts.items()}
@@ -106,12 +117,15 @@ def _choose(passages: list[_Passage], n: int, totals: np.ndarray) -> list[_Passa
     return chosen
 
 
-def _passages(ner: ReliableNER, docs: list[Doc], known: KnownText) -> Iterator[_Passage]:
-    """Doubt is about tags, not entities, so a name that was nearly predicted has its share."""
+def _passages(
+    ner: ReliableNER | HubTagger, docs: list[Doc], known: KnownText
+) -> Iterator[_Passage]:
+    """The passages that are not excluded. Uncertainty is per tag, so a near miss counts."""
     if (scored := ner.run(docs)) is None:
         return
     tokens = scored.tokens
-    doubts = entr(scored.lattice().marginals()).sum(axis=(0, 2))
+    marginals = scored.lattice().marginals()
+    doubts = -(marginals * np.log(np.maximum(marginals, 1e-12))).sum(axis=(0, 2))
     buckets = tokens.lower_hashes[tokens.word_ids] % _BUCKETS
     places = tokens.positions - tokens.doc_offsets[tokens.doc_of]
     opens = tokens.given | tokens.guessed
@@ -172,7 +186,7 @@ def _make_doc(nlp: Language, number: int, text: str | Doc | TextRecord) -> Doc:
     return doc
 
 
-def _as_doc(nlp: Language, ner: ReliableNER, passage: _Passage) -> Doc:
+def _as_doc(nlp: Language, ner: ReliableNER | HubTagger, passage: _Passage) -> Doc:
     source, offset = passage.source, passage.offset
     doc = Doc(nlp.vocab, passage.words, passage.spaces)
     doc.user_data.update(id=f"{source}@{offset}", source=source, offset=offset)

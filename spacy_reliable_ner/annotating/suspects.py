@@ -1,38 +1,73 @@
-"""Ranking a corpus's likely mistakes, given held-out probabilities."""
+"""Finding the places where a corpus may be wrong, and the evidence about each."""
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..evaluation.breakdowns import kind_of
 from ..evaluation.concordance import Concordance
-from ..evaluation.disagreements import Row, make_row
 from ..evaluation.matching import Annotation, Entities, Entity, overlapping
 from .folds import LEAST, Guesses
 
-# What the other mentions' votes add to the log odds of a mistake: in the document, and elsewhere.
-NEAR_WEIGHT, FAR_WEIGHT = 2.0, 0.5
-# The log odds at which about half of the rows were planted ones, in the Dutch benchmark.
-EVEN_ODDS = 6.5
-# Below this score, under a tenth of the rows were planted ones, in the benchmark's small corpus.
-WORTH_READING = 0.3
 
-_Doubt = tuple[Entity | None, Entity | None, float]  # given, suggested, and how probable the given
+class Suspect(NamedTuple):
+    """An entity that may be wrong, or missing."""
+
+    doc: int
+    given: Entity | None
+    suggested: Entity | None
+    # The held-out model's probability that the annotation is right here.
+    probability: float
+    # The same words are marked otherwise at least as often, which needs no model to see.
+    inconsistent: bool = False
+
+    @property
+    def place(self) -> Entity:
+        """The given entity, or else the suggested one."""
+        place = self.given or self.suggested
+        assert place is not None
+        return place
+
+    @property
+    def kind(self) -> str:
+        """The kind of mistake, such as "missed", if the suggestion is right."""
+        return kind_of(self.suggested, self.given)
 
 
-def rank(annotations: Sequence[Annotation], guesses: Sequence[Guesses]) -> list[Row]:
-    """A row wherever the annotation is less likely right than wrong, most suspect first."""
-    concordance, rows = Concordance(annotations), []
-    for doc, (annotation, own) in enumerate(zip(annotations, guesses, strict=True)):
-        for given, suggested, probability in _doubts(annotation, own):
-            odds = math.log((1 - probability) / max(probability, LEAST))
-            odds += _votes(concordance, doc, given, suggested)
-            score = 1 / (1 + math.exp(EVEN_ODDS - odds))
-            kind = kind_of(suggested, given)  # Here it is the annotation that errs.
-            rows.append(make_row(concordance, doc, given, suggested, kind, score))
-    return sorted(rows, key=lambda row: -row["score"])
+def find_suspects(concordance: Concordance, guesses: Sequence[Guesses]) -> list[Suspect]:
+    """Where the model doubts the annotation, and where the annotation contradicts itself."""
+    found = {}
+    for doc, annotation in enumerate(concordance.annotations):
+        for doubt in _doubts(annotation, guesses[doc]):
+            suspect = Suspect(doc, *doubt)
+            found[doc, suspect.place[:2], suspect.given] = suspect
+    for suspect in _inconsistencies(concordance, guesses):
+        key = suspect.doc, suspect.place[:2], suspect.given
+        found[key] = suspect._replace(probability=found.get(key, suspect).probability)
+    return list(found.values())
 
 
-def _doubts(annotation: Annotation, guesses: Guesses) -> Iterator[_Doubt]:
+def _inconsistencies(concordance: Concordance, guesses: Sequence[Guesses]) -> Iterator[Suspect]:
+    """The mentions of a name that do not have its commonest label. No label counts as one."""
+    names = {
+        annotation.name(entity): (doc, entity)
+        for doc, annotation in enumerate(concordance.annotations)
+        for entity in annotation.gold
+    }
+    for example in names.values():
+        marks = concordance.marks(*example)
+        ranked = sorted(marks, key=lambda label: -len(marks[label]))
+        for label, usual in ((each, ranked[each == ranked[0]]) for each in ranked if ranked[1:]):
+            for doc, start, end in marks[label] if len(marks[usual]) >= len(marks[label]) else ():
+                given, suggested = (Entity(start, end, k) if k else None for k in (label, usual))
+                guess = guesses[doc].get(Entity(start, end, label or str(usual)), 0.0)
+                yield Suspect(doc, given, suggested, guess if given else 1 - guess, True)
+
+
+def _doubts(
+    annotation: Annotation, guesses: Guesses
+) -> Iterator[tuple[Entity | None, Entity | None, float]]:
+    """Each given and suggested entity where the given is probably wrong, and its probability."""
     gold = annotation.gold
     rivals = Entities(filter(annotation.can_judge, guesses.keys() - gold))
     raised: list[Entity] = []
@@ -62,18 +97,29 @@ def _doubts(annotation: Annotation, guesses: Guesses) -> Iterator[_Doubt]:
             yield None, rival, probability
 
 
-def _votes(
-    concordance: Concordance, doc: int, given: Entity | None, suggested: Entity | None
-) -> float:
-    """How much more often the same words are marked as suggested than as given."""
-    counts = []
-    for marked, other in (suggested, given), (given, suggested):
-        place = marked or other
-        assert place is not None
-        found = concordance.marks(doc, place).get(marked.label if marked else None, [])
-        found = [at for at in found if at != (doc, *place[:2])]
-        near = sum(at.doc == doc for at in found)
-        counts.append((near, len(found) - near))
-    (near_for, far_for), (near_against, far_against) = counts
-    near_odds, far_odds = (1 + near_for) / (1 + near_against), (1 + far_for) / (1 + far_against)
-    return NEAR_WEIGHT * math.log(near_odds) + FAR_WEIGHT * math.log(far_odds)
+def evidence(concordance: Concordance, guesses: Guesses, suspect: Suspect) -> list[float]:
+    """The numbers by which a suspect is judged. `guesses` are those of its document."""
+    doc, given, suggested, probability, inconsistent = suspect
+    annotation = concordance.annotations[doc]
+    votes = []
+    for marked in (suggested, given):
+        place = marked or suspect.place
+        others = concordance.marks(doc, place).get(marked.label if marked else None, [])
+        others = [other for other in others if other != (doc, *place[:2])]
+        votes += [len(others), sum(other.doc == doc for other in others)]
+    old, new = (set(overlapping(annotation.words, e) if e else ()) for e in (given, suggested))
+    return [
+        _log_odds(probability),
+        _log_odds(guesses.get(suggested, 0.0)) if suggested else 0.0,
+        inconsistent,
+        *map(math.log1p, votes),
+        math.log(len(old or new)),
+        len(old ^ new) == 1,
+        bool(old - new) and not any(word.text[0].isupper() for word in old - new),
+    ]
+
+
+def _log_odds(probability: float) -> float:
+    """Scaled to about the size of the other evidence."""
+    probability = min(max(probability, LEAST), 1 - LEAST)
+    return math.log(probability / (1 - probability)) / 3

@@ -7,6 +7,7 @@ the records alone, so every engine and worker count makes the same batches and t
 import pickle
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from .texts import AnyRecord, TextRecord
 
@@ -35,14 +36,15 @@ def cut_chunks(records: Iterable[AnyRecord], size: int) -> Iterator[list[AnyReco
         yield waiting
 
 
-def write_spool(records: Iterable[AnyRecord], path: Path) -> None:
+def write_spool(records: Iterable[Any], path: Path) -> None:
     """Keep a stream in a private scratch file, so it can be read again."""
     with path.open("wb") as file:
         for record in records:
             pickle.dump(record, file)
 
 
-def read_spool(path: Path) -> Iterator[AnyRecord]:
+def read_spool(path: Path) -> Iterator[Any]:
+    """Stream what `write_spool` kept."""
     with path.open("rb") as file:
         while file.peek(1):
             yield pickle.load(file)

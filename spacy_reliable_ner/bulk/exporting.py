@@ -17,6 +17,7 @@ _LABELS: Any = ("reliable_ner", "labels")  # Unlike a string, this key of user d
 
 
 def encode_for_export(tagged: TaggedRecord) -> bytes:
+    """Return a DocBin of this one Doc, with its entities and labels for `write_export`."""
     tagged.doc.spans[_GROUP] = tagged.entities
     tagged.doc.user_data[_LABELS] = tagged.labels
     return encode_doc(tagged)

@@ -11,6 +11,7 @@ UNFINISHED = ".unfinished"  # ends the name of a journal's folder
 
 
 def digest_records(records: Iterable[object]) -> str:
+    """Digest the records' contents and their order."""
     digest = hashlib.sha256()
     for record in records:
         digest.update(repr(record).encode())

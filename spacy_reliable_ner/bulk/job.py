@@ -1,28 +1,24 @@
 """A tagging job from input to output, the same for every engine."""
 
-import os
-import sys
 import tempfile
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Protocol
+from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
-from spacy.language import Language
-from tqdm import tqdm
-
+from ..core.evidence.index import CorpusIndex
 from ..corpora.batches import check_batch, check_export
 from ..errors import InputError
-from ..evidence.index import CorpusIndex
 from ..io.atomic import atomic_path
 from ..io.files import STANDARD_STREAM
 from ..io.outputs import check_files, check_place
 from ..io.tables import TABLE_SUFFIXES
 from ..io.text import check_encoding
 from .chunks import cut_chunks, read_spool, write_spool
+from .driver import ChunkMapper, PipelineSource, progress_bar, publishing, run_task, say
 from .exporting import encode_for_export, export_lines, write_export
 from .fingerprints import digest_files, digest_records
 from .journal import Journal, open_journal
@@ -42,21 +38,13 @@ from .writing import (
 )
 
 RecordReader = Callable[[], Iterator[AnyRecord]]
-
-
-class ChunkMapper(Protocol):
-    def map(self, task: Callable, chunks: Iterable) -> Generator[Any, None, None]:
-        """Yield the task's result for each chunk, in order."""
-
-
-class PipelineSource(NamedTuple):
-    load: Callable[[], Language]  # picklable, for the workers
-    digest: Callable[[], str]
-    code: Path | None = None  # the file that `load` imports
+_READER = "the kinds of file that are read"
 
 
 @dataclass
 class JobTotals:
+    """What a job has tagged so far."""
+
     records: int = 0
     entities: int = 0
     bad_records: int = 0
@@ -72,6 +60,8 @@ class JobTotals:
 
 @dataclass(frozen=True)
 class TagJob:
+    """The arguments and options of `tag`."""
+
     pipeline: PipelineSource
     source: str
     output: str
@@ -84,17 +74,21 @@ class TagJob:
     shard_size: int | None
     restart: bool
     tool: str | None  # the annotation tool to write for
+    plain_only: bool = False  # It began under a release that read no mail or documents.
 
     @property
     def writes_docbin(self) -> bool:
+        """Whether the output is a DocBin, or a folder of them."""
         return Path(self.output).suffix == ".spacy"
 
     @property
     def writes_table(self) -> bool:
+        """Whether the output is a table of entities."""
         return Path(self.output).suffix.lower() in TABLE_SUFFIXES
 
     @property
     def encoder(self) -> Encoder:
+        """What turns a tagged record into bytes for this output."""
         if self.tool:
             return encode_for_export
         if self.writes_docbin:
@@ -108,11 +102,13 @@ class TagJob:
         return self.source == STANDARD_STREAM or not (path.is_file() or path.is_dir())
 
     def read(self) -> Iterator[AnyRecord]:
+        """Stream the input from its start."""
         return read_records(
             self.source,
             input_format=self.input_format,
             encoding=self.encoding,
             text_key=self.text_key,
+            plain_only=self.plain_only,
         )
 
     def check(self) -> None:
@@ -143,6 +139,7 @@ class TagJob:
             raise InputError(f"The output {output} must be -, or end in one of {suffixes}.")
 
     def check_output(self) -> None:
+        """Refuse an output that would destroy something."""
         inputs = [self.source, self.pipeline.code]
         if self.tool is not None:
             check_export(self.output, self.tool, inputs=inputs)
@@ -157,46 +154,36 @@ class TagJob:
 def run_job(job: TagJob, engine: ChunkMapper, standard_output: BinaryIO) -> JobTotals:
     """Tag the input, reporting on standard error, and return the totals."""
     with ExitStack() as stack:
-        read: RecordReader = job.read
-        journal, totals = None, JobTotals()
+        journal, totals, is_format_1 = None, JobTotals(), False
         if job.output != STANDARD_STREAM:
             journal = stack.enter_context(open_journal(Path(job.output).resolve(), job.restart))
-        is_old = (
-            journal and not journal.fingerprint() and (journal.folder / FORMAT_1_STATE).exists()
-        )
-        if job.reads_stream and (job.collection or is_old):
+            saved = journal.fingerprint()
+            is_format_1 = not saved and (journal.folder / FORMAT_1_STATE).exists()
+            if is_format_1 or saved and not saved.get(_READER):
+                job = replace(job, plain_only=True)
+        read: RecordReader = job.read
+        if job.reads_stream and (job.collection or is_format_1):
             spool = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "records"
             write_spool(read(), spool)
             read = partial(read_spool, spool)
-        records = read()
-        if journal:
-            fingerprint = _fingerprint(job, read)
-            if is_old:
-                migrate_journal_1_to_2(journal, fingerprint, read())
-            journal.check(journal.fingerprint() or fingerprint, fingerprint)
-            for tagged in journal.replay(records):
-                totals.add(tagged)
-        if done := totals.records + totals.bad_records:
-            say(f"Resuming after {done:,} records.")
-        indexes = _index_collection(job, engine, read, journal) if job.collection else {}
-        if journal and indexes:
-            journal.append(fingerprint)
+        fingerprint = _fingerprint(job, read) if journal else {}
+        if journal and is_format_1:
+            migrate_journal_1_to_2(journal, fingerprint, read())
 
-        task = TagTask(job.pipeline.load, indexes, evidence=job.evidence, encode=job.encoder)
-        chunks = cut_chunks(records, job.chunk_size)
-        with (
-            closing(engine.map(task, chunks)) as results,
-            progress_bar("Tagging", "records", done) as bar,
-        ):
-            for tagged in results:
-                if journal:
-                    journal.append(fingerprint, tagged)
-                else:
-                    lines = [export_lines(tagged.outputs, job.tool)] if job.tool else tagged.outputs
-                    standard_output.writelines(lines)
-                    standard_output.flush()
-                totals.add(tagged)
-                bar.update(tagged.size)
+        def make_task() -> TagTask:
+            indexes = _index_collection(job, engine, read, journal) if job.collection else {}
+            if journal and indexes:
+                journal.append(fingerprint)
+            return TagTask(job.pipeline.load, indexes, evidence=job.evidence, encode=job.encoder)
+
+        def on_chunk(tagged: TaggedChunk) -> None:
+            if not journal:
+                lines = [export_lines(tagged.outputs, job.tool)] if job.tool else tagged.outputs
+                standard_output.writelines(lines)
+                standard_output.flush()
+            totals.add(tagged)
+
+        run_task(make_task, engine, read(), job.chunk_size, journal, fingerprint, on_chunk)
         if journal:
             _publish(job, journal)
         return totals
@@ -206,7 +193,8 @@ def _fingerprint(job: TagJob, read: RecordReader) -> dict[str, Any]:
     """All that the output depends on. The engine and its workers are no part of it."""
     source = Path(job.source)
     if not job.reads_stream:
-        content = digest_files(list_files(source, job.input_format)[0], source) + source.name
+        files = list_files(source, job.input_format, job.plain_only)[0]
+        content = digest_files(files, source) + source.name
     else:
         # Without --collection, only the part already tagged matters, and the journal checks that.
         content = "stream" + (digest_records(read()) if job.collection else "")
@@ -220,6 +208,7 @@ def _fingerprint(job: TagJob, read: RecordReader) -> dict[str, Any]:
         "--collection": job.collection,
         "--evidence": job.evidence,
         "--to": bool(job.tool) or None,  # The journal holds the same for every tool.
+        _READER: None if job.plain_only else 2,
     }
 
 
@@ -233,7 +222,7 @@ def _index_collection(
     chunks = cut_chunks(read(), job.chunk_size)
     with (
         closing(engine.map(IndexTask(job.pipeline.load), chunks)) as shards,
-        progress_bar("Indexing", "chunks", shards=shards) as counted,
+        progress_bar("Indexing", "chunks", items=shards) as counted,
     ):
         indexes = _merge_shards(counted)
     if journal and indexes:
@@ -267,9 +256,7 @@ def _merge_shards(shards: Iterable[Indexes]) -> Indexes:
 
 
 def _publish(job: TagJob, journal: Journal) -> None:
-    output = Path(job.output).resolve()
-    with tempfile.TemporaryDirectory(dir=journal.folder) as folder:
-        finished = Path(folder, output.name)
+    with publishing(journal, Path(job.output).resolve()) as finished:
         if job.tool:
             write_export(journal.outputs(), finished, job.tool)
         elif job.writes_docbin:
@@ -278,28 +265,4 @@ def _publish(job: TagJob, journal: Journal) -> None:
             write_entities(journal.outputs, finished)
         else:
             write_rows(journal.outputs(), finished)
-        sync_files(Path(folder))
         job.check_output()  # again, since the work took time
-        for name in os.listdir(folder):
-            with atomic_path(output.with_name(name)) as scratch:
-                os.replace(Path(folder, name), scratch)
-    journal.forget()
-
-
-def sync_files(folder: Path) -> None:
-    """The output must be on the disk before the journal goes."""
-    for path in filter(Path.is_file, folder.rglob("*")):
-        with path.open("ab") as file:
-            os.fsync(file.fileno())
-
-
-def progress_bar(
-    title: str, unit: str, initial: int = 0, shards: Iterable[Indexes] | None = None
-) -> tqdm:
-    # A log file gets a line now and then, not ten a second.
-    interval = 0.2 if sys.stderr.isatty() else 30.0
-    return tqdm(shards, title, unit=f" {unit}", initial=initial, mininterval=interval)
-
-
-def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)

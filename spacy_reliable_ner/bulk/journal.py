@@ -27,6 +27,8 @@ COMMIT;
 
 
 class Journal:
+    """The saved chunks of one job, and the fingerprint of what they depend on."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self._database = folder, database
 
@@ -36,7 +38,7 @@ class Journal:
         return row and json.loads(row[0])
 
     def check(self, saved: dict[str, Any], current: dict[str, Any]) -> None:
-        """What only `saved` has, an earlier release asked for and this one does not."""
+        """Refuse to resume if a part of the current fingerprint differs from the saved one."""
         changed = [key for key in current if saved.get(key) != current[key]]
         if changed:
             raise refusal(self.folder, f"{' and '.join(changed)} changed since it began")
@@ -61,6 +63,7 @@ class Journal:
             yield TaggedChunk(digest, size, entities, reports, [])
 
     def outputs(self) -> Iterator[bytes]:
+        """Stream the saved output of each record, in order."""
         return (data for (data,) in self._select("data", "outputs"))
 
     def forget(self) -> None:
@@ -85,6 +88,7 @@ def as_reported(records: Iterable[AnyRecord], reports: list[str]) -> Iterator[An
 
 
 def refusal(folder: Path, cause: str) -> InputError:
+    """The error for saved work that cannot be resumed."""
     return InputError(
         f"Cannot resume the interrupted run in {folder}: {cause}. "
         "Repeat the first command as it was, or give --restart to discard that work."

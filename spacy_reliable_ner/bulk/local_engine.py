@@ -19,6 +19,8 @@ _worker_task: Callable[[Any], Any]
 
 
 class LocalEngine:
+    """Runs a task in this process, or in a pool of worker processes."""
+
     def __init__(self, process_count: int, *, use_gpu: bool = False) -> None:
         self._process_count = process_count
         # A fork shares the pipeline that is loaded here. It is unsafe after CUDA, and on a Mac.
@@ -55,6 +57,7 @@ def _start_worker(task: Callable[[Any], Any]) -> None:
     gc.freeze()  # The collector would go through, and so copy, all that a fork shares.
     sys.stdout = sys.stderr  # Standard output may be carrying the rows.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork inherits the parent's handler.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

@@ -18,6 +18,8 @@ _DIED = object()
 
 
 class RayEngine:
+    """Runs a task on Ray actors, and replaces one that dies."""
+
     def __init__(self, worker_count: int | None, *, use_gpu: bool, can_grow: bool) -> None:
         resource = "GPU" if use_gpu else "CPU"
         available = int(ray.cluster_resources().get(resource, 0))

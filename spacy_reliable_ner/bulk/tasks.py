@@ -1,19 +1,19 @@
 """What a worker does with a chunk: index it, or tag it."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from threadpoolctl import threadpool_limits
 
+from ..core.evidence.index import CorpusIndex
+from ..core.pipeline.component import ReliableNER
 from ..errors import InputError
-from ..evidence.index import CorpusIndex
-from ..pipeline.component import ReliableNER
 from .fingerprints import digest_records
 from .texts import AnyRecord, BadRecord, TextRecord
 from .writing import Encoder, TaggedRecord
@@ -23,6 +23,8 @@ Indexes = dict[str, CorpusIndex]  # for each reliable_ner component, by name
 
 @dataclass(frozen=True)
 class TaggedChunk:
+    """What a task made of a chunk."""
+
     digest: str  # of its records
     size: int  # their number, bad ones included
     entity_count: int
@@ -41,6 +43,7 @@ class BulkTask:
 
     @cached_property
     def nlp(self) -> Language:
+        """This worker's pipeline."""
         return self._load()
 
     def warm_up(self) -> None:
@@ -50,6 +53,7 @@ class BulkTask:
                 tagger(Doc(tagger.vocab, ["A", "a"], sent_starts=[True, True]))
 
     def taggers(self, needed_by: str | None = None) -> dict[str, ReliableNER]:
+        """The reliable_ner components by name. `needed_by` is an option that needs one."""
         nlp = self.nlp
         taggers = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
         if needed_by and not taggers:
@@ -61,6 +65,7 @@ class BulkTask:
 
     @cached_property
     def labels(self) -> list[str]:
+        """The labels of all the components that set entities."""
         nlp = self.nlp
         setters = [n for n in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(n).assigns]
         return [label for name in setters for label in getattr(nlp.get_pipe(name), "labels", ())]
@@ -192,11 +197,9 @@ def _attempt(record: AnyRecord, step: Callable[..., Any], *arguments: Any) -> An
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Sums depend on how they are shared among threads, and the workers already use the cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, user_api="blas"):
-            yield
-    finally:
-        torch.set_num_threads(threads)
+    """Compute on one thread, so that every engine rounds alike. Load the pipeline first."""
+    with threadpool_limits(1, user_api="blas"), ExitStack() as stack:
+        if torch := sys.modules.get("torch"):  # A pipeline that needs it has imported it.
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        yield

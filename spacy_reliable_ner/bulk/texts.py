@@ -29,6 +29,7 @@ class TextRecord:
 
     @property
     def text(self) -> str:
+        """The text to tag."""
         return self.fields[self.text_key]
 
     def make_doc(self, nlp: Language) -> Doc:

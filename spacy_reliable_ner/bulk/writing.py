@@ -27,6 +27,8 @@ _LINE_SEPARATORS = re.compile("[\x85\u2028\u2029]")
 
 @dataclass(frozen=True)
 class TaggedRecord:
+    """A record with its Doc, ready to be encoded."""
+
     record: TextRecord
     doc: Doc
     entities: list[Span]  # in order of their start; they may nest
@@ -58,8 +60,9 @@ def encode_entities(tagged: TaggedRecord) -> bytes:
     return json_line([fields | row for row in rows])
 
 
-def json_line(value: Any) -> bytes:
-    line = json.dumps(value, ensure_ascii=False)
+def json_line(value: Any, indent: int | None = None) -> bytes:
+    """The value as JSON in UTF-8, with a line end."""
+    line = json.dumps(value, ensure_ascii=False, indent=indent)
     line = _LINE_SEPARATORS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
     return f"{line}\n".encode()
 
@@ -96,6 +99,7 @@ def encode_doc(tagged: TaggedRecord) -> bytes:
 
 
 def write_rows(encoded: Iterable[bytes], target: Path) -> None:
+    """Write the encoded records one after another."""
     with target.open("wb") as file:
         file.writelines(encoded)
 

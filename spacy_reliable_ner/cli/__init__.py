@@ -39,8 +39,18 @@ app.command("tag")(tag_command)
 app.command("redact")(redact_command)
 app.command("explain")(explain_command)
 
+# The requirements that an installation for serving leaves out, by the name of their module.
+_NOT_FOR_SERVING = {
+    "torch": "torch",
+    "sklearn": "scikit-learn",
+    "gensim": "gensim",
+    "pyarrow": "pyarrow",
+    "openpyxl": "openpyxl",
+}
+
 
 def main() -> None:
+    """Run the command line, and turn bad input or a missing package into a short message."""
     # Redirected output has the locale's encoding, which on Windows lacks most of Unicode.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -49,3 +59,10 @@ def main() -> None:
         app(prog_name="reliable-ner")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:
+        if not (package := _NOT_FOR_SERVING.get(str(error.name).partition(".")[0])):
+            raise
+        sys.exit(
+            f"Error: this needs {package}, which is not installed. To install the package with "
+            "all its requirements, run `pip install .` in a clone."
+        )

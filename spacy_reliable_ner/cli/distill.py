@@ -6,23 +6,25 @@ from typing import Annotated
 import typer
 
 from ..bulk.reading import InputFormat
+from ..corpora.options import ReadOptions
 from ..teaching.distilling import MAX_WORDS, distill
-from .convert import parse_renames
-from .options import EncodingOption, FormatOption, TextKeyOption
+from .options import EncodingOption, FormatOption, TextKeyOption, parse_renames, reads_annotations
 from .pipelines import use_gpu
 
 
+@reads_annotations(without=["rename_labels"])
 def distill_command(
     config: Annotated[Path, typer.Argument(help="The student's config, from init-config.")],
     output_dir: Annotated[Path, typer.Argument(help="The folder for model-best and the stages.")],
     text: Annotated[str, typer.Option(help="Unlabelled text: anything that `tag` reads.")],
-    train: Annotated[Path | None, typer.Option(help="Labelled Docs to learn from.")] = None,
-    dev: Annotated[Path | None, typer.Option(help="Labelled Docs to choose and score by.")] = None,
+    train: Annotated[Path | None, typer.Option(help="Annotations to learn from.")] = None,
+    dev: Annotated[Path | None, typer.Option(help="Annotations to score and calibrate on.")] = None,
     teacher: Annotated[
         str | None,
         typer.Option(
             metavar="NAME_OR_PATH",
-            help="A Hugging Face encoder or tagger, or a spaCy pipeline. Default: our own models.",
+            help="A Hugging Face encoder or token classifier, or a spaCy pipeline. "
+            "Default: three models that are trained on --train.",
         ),
     ] = None,
     rename_labels: Annotated[
@@ -39,6 +41,8 @@ def distill_command(
     encoding: EncodingOption = "utf-8",
     text_key: TextKeyOption = "text",
     gpu_id: Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")] = -1,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Train a fast tagger on text that a teacher labels.
 
@@ -58,6 +62,7 @@ def distill_command(
         input_format=input_format,
         encoding=encoding,
         text_key=text_key,
+        reading=reading,
     )
     if report["teacher"] is None:
         typer.echo("With no --dev, this is agreement with the teacher on held-out text:")

@@ -1,7 +1,9 @@
 """What the commands that run a bulk job share: the engine, and how its workers get the model."""
 
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -14,21 +16,28 @@ import typer
 from spacy.language import Language
 from spacy.util import import_file, is_package
 
+from ..bulk.driver import ChunkMapper, PipelineSource
 from ..bulk.fingerprints import digest_files, digest_model
-from ..bulk.job import ChunkMapper, PipelineSource
 from ..bulk.local_engine import LocalEngine
 from ..bulk.ray_instance import connect_to_ray
+from ..core.words.hub import HubModel
 from ..errors import InputError
-from .pipelines import load_pipeline
+from .pipelines import is_hub_model, load_pipeline
 
 BAD_RECORDS_STATUS = 3
 
 
 class EngineName(StrEnum):
+    """The values of --engine."""
+
     LOCAL = "local"
     RAY = "ray"
 
 
+ModelArgument = Annotated[
+    str,
+    typer.Argument(help="A pipeline's folder or package name, or a Hugging Face token classifier."),
+]
 RestartOption = Annotated[
     bool, typer.Option("--restart", help="Discard an interrupted run instead of resuming it.")
 ]
@@ -54,6 +63,8 @@ CodeOption = Annotated[
 
 @dataclass(frozen=True)
 class EngineChoice:
+    """The options that choose an engine, checked against each other."""
+
     name: EngineName
     n_process: int
     workers: int | None
@@ -80,8 +91,10 @@ class EngineChoice:
 
     @contextmanager
     def running(self) -> Iterator[ChunkMapper]:
+        """Start the engine, and stop it at the end."""
         use_gpu = self.gpu_id >= 0
-        with redirect_stdout(sys.stderr):  # Nothing but the output may go down a pipe.
+        # Nothing but the output may go down a pipe.
+        with redirect_stdout(sys.stderr), _cleaning_up_when_ended():
             if self.name is EngineName.LOCAL:
                 count = self.n_process if self.n_process > 0 else _core_count()
                 yield LocalEngine(count, use_gpu=use_gpu)
@@ -98,10 +111,25 @@ def locate_pipeline(model: str, gpu_id: int, code: Path | None) -> PipelineSourc
     if not is_package(model):
         if Path(model).exists():
             model = os.path.abspath(model)
-        else:
-            load_pipeline(model)  # Fail now, not in each worker.
+        else:  # Fail now, not in each worker. Of a model on the hub, this reads the config alone.
+            (HubModel if is_hub_model(model) else load_pipeline)(model)
     code = code and code.resolve()
     return PipelineSource(partial(_load, model, gpu_id, code), partial(_digest, model, code), code)
+
+
+@contextmanager
+def _cleaning_up_when_ended() -> Iterator[None]:
+    """Make SIGTERM and SIGHUP unwind the stack, so that copies of the input are removed."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in signal.Signals if is_main and n.name in ("SIGTERM", "SIGHUP")]
+    numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]  # nohup ignores one
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _load(model: str, gpu_id: int, code: Path | None) -> Language:
@@ -114,7 +142,9 @@ def _load(model: str, gpu_id: int, code: Path | None) -> Language:
 
 
 def _digest(model: str, code: Path | None) -> str:
-    return digest_model(model) + (digest_files([code], code) if code else "")
+    is_on_hub = is_hub_model(model) and not Path(model).exists()
+    digest = f"{model}@{HubModel(model).revision}" if is_on_hub else digest_model(model)
+    return digest + (digest_files([code], code) if code else "")
 
 
 def _core_count() -> int:

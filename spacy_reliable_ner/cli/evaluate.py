@@ -7,21 +7,24 @@ from typing import Annotated, Any
 
 import typer
 
+from ..corpora.options import ReadOptions
 from ..errors import InputError
-from ..evaluation import Mode, paired_test, read_gold
+from ..evaluation import Mode, paired_test
 from ..evaluation.disagreements import ROW_FILES, check_row_file, rows_of_errors, write_rows
-from ..evaluation.gold import gold_key
+from ..evaluation.gold import check_annotated, gold_key
 from ..evaluation.prediction import evidence_users, output_key
 from ..evaluation.rendering import as_page, as_text
 from ..evaluation.scores import assess
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
+from .options import read_data, reads_annotations
 from .pipelines import load_pipeline
 
 
+@reads_annotations()
 def evaluate_command(
     model: Annotated[str, typer.Argument(help="Any pipeline that sets entities: folder or name.")],
-    data: Annotated[Path, typer.Argument(help="Gold data: a .spacy file, or a folder of them.")],
+    data: Annotated[Path, typer.Argument(help="Annotations: anything that `convert` reads.")],
     output: Annotated[
         Path | None, typer.Option(help="Write this .json file, and an .html page beside it.")
     ] = None,
@@ -53,6 +56,8 @@ def evaluate_command(
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the significance test.")] = 0,
     gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Score a pipeline's entities, and show where it goes wrong."""
     if output is not None and output.suffix.lower() != ".json":
@@ -60,12 +65,14 @@ def evaluate_command(
     page = output and output.with_suffix(".html")
     if errors := errors or output and output.with_suffix(".errors.jsonl"):
         check_row_file(errors)
-    check_files(output, page, errors, docbins=[data, train])
+    check_files(output, page, errors, inputs=[data, train])
     if compare_by_sentence and compare is None:
         raise InputError("--compare-by-sentence needs a second pipeline. Name it with --compare.")
-    gold = read_gold(data)
-    training = None if train is None else read_gold(train)
     nlp = load_pipeline(model, gpu_id)
+    gold, training = (
+        check_annotated(read_data(path, str(nlp.lang), reading), path) if path else []
+        for path in (data, train)
+    )
     other_nlp = None if compare is None else load_pipeline(compare, gpu_id)
 
     mode = Mode(
@@ -85,12 +92,15 @@ def evaluate_command(
     spans_key = gold_key(
         gold, output_key(nlp), None if other_nlp is None else output_key(other_nlp)
     )
-    scores, matchings = assess(nlp, gold, mode, training, spans_key)
+    scores, matchings = assess(nlp, gold, mode, training or None, spans_key)
     report: dict[str, Any] = {"model": model, **scores}
     report["data"]["path"] = str(data)
     report["comparison"] = None
     if other_nlp is not None:
-        other = {"model": compare, **assess(other_nlp, gold, other_mode, training, spans_key)[0]}
+        other = {
+            "model": compare,
+            **assess(other_nlp, gold, other_mode, training or None, spans_key)[0],
+        }
         test = paired_test(report["document_counts"], other["document_counts"], seed=seed)
         report["comparison"] = {**test, "other": other}
 

@@ -13,8 +13,8 @@ from spacy.tokens import Doc
 from ..bulk.reading import InputFormat, read_texts
 from ..bulk.texts import TextRecord
 from ..errors import InputError
-from ..evaluation.prediction import collection_as_evidence, evidence_users
-from ..explanation.tracing import choose_tagger, explain
+from ..evaluation.prediction import collection_as_evidence, evidence_users, tagger_of
+from ..explanation.tracing import explain
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
 from .options import EncodingOption, FormatOption, TextKeyOption
@@ -52,7 +52,7 @@ def explain_command(
     if not first:
         raise InputError(f"{source} holds no documents. Give text, JSON Lines or a DocBin.")
     nlp = load_pipeline(model, gpu_id)
-    component = choose_tagger(nlp, component)
+    component = tagger_of(nlp, component).name
     docs = list(_docs(nlp, first[:max_docs]))
     with _as_evidence(nlp, chain(first, records)) if collection else nullcontext():
         explanation = explain(nlp, docs, component=component)

@@ -1,61 +1,70 @@
 """`reliable-ner select`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from spacy.tokens import DocBin
-from spacy.vocab import Vocab
 from tqdm import tqdm
 
-from ..annotating import select
+from ..annotating.selection import find_tagger, select
 from ..bulk.reading import InputFormat, read_texts
 from ..corpora.batches import EXPORT_FORMATS, check_batch, check_export
 from ..corpora.building import SPANS_KEY
-from ..corpora.docbins import read_docs
+from ..corpora.corpus import read_annotations
+from ..corpora.options import ReadOptions
 from ..corpora.writing import write_corpus
 from ..errors import InputError
-from ..evaluation.prediction import evidence_users
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
-from .options import EncodingOption, FormatOption, TextKeyOption
+from .options import EncodingOption, FormatOption, GpuOption, TextKeyOption, reads_annotations
 from .pipelines import load_pipeline, name_passed_over
 
 _BY_SUFFIX = {".json": "label-studio", ".jsonl": "prodigy", ".conll": "conll", ".spacy": None}
 
 
+@reads_annotations()
 def select_command(
-    model: Annotated[str, typer.Argument(help="A pipeline with reliable_ner: folder or name.")],
+    model: Annotated[
+        str, typer.Argument(help="A reliable_ner pipeline, or a Hugging Face token classifier.")
+    ],
     source: Annotated[
         Path, typer.Argument(metavar="TEXT", help="Unlabelled text: anything that `tag` reads.")
     ],
-    output: Annotated[Path, typer.Argument(help="The passages, with their predictions.")],
+    output: Annotated[
+        Path, typer.Argument(help="The file for the passages and their predictions.")
+    ],
     n: Annotated[int, typer.Option("--n", min=1, help="How many passages.")] = 200,
     exclude: Annotated[
-        list[Path] | None, typer.Option(help="A .spacy file whose text to leave out. Repeatable.")
+        list[Path] | None, typer.Option(help="Annotations whose text to leave out. Repeatable.")
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(metavar="|".join(EXPORT_FORMATS), help="By default, told from the suffix."),
+        typer.Option(metavar="|".join(EXPORT_FORMATS), help="By default, OUTPUT's suffix decides."),
     ] = None,
     input_format: FormatOption = InputFormat.AUTO,
     encoding: EncodingOption = "utf-8",
     text_key: TextKeyOption = "text",
-    gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
+    *,
+    reading: ReadOptions,
 ) -> None:
     """Pick the passages that are most worth annotating."""
     exclude = exclude or []
     if to is None and (output.suffix not in _BY_SUFFIX or output.is_dir()):
         raise InputError(f"{output}: give --to, or a file that ends in {', '.join(_BY_SUFFIX)}.")
     if to := to or _BY_SUFFIX[output.suffix]:
-        check_export(output, to, inputs=[source], docbins=exclude)
+        check_export(output, to, inputs=[source, *exclude])
     else:
-        check_files(output, inputs=[source], docbins=exclude)
+        check_files(output, inputs=[source, *exclude])
     check_batch(output)
     name_passed_over(source, input_format)
     nlp = load_pipeline(model, gpu_id)
     records = read_texts(source, input_format=input_format, encoding=encoding, text_key=text_key)
-    excluded = (doc for path in exclude for doc in read_docs(path, Vocab()))
+    # Text that is still with the annotators is left out too.
+    lang, reading = str(nlp.lang), replace(reading, accept_predictions=True)
+    excluded = [doc for path in exclude for doc in read_annotations(path, lang, reading)[0]]
     with tqdm(records, "Reading", unit=" documents", disable=None) as progress:
         docs = select(nlp, progress, n, exclude=excluded)
     if not docs:
@@ -64,7 +73,7 @@ def select_command(
         with atomic_path(output) as scratch:
             DocBin(docs=docs, store_user_data=True).to_disk(scratch)
     else:
-        ner = next(iter(evidence_users(nlp).values()))
+        ner = find_tagger(nlp)
         write_corpus(docs, output, to, spans_key=ner.spans_key or SPANS_KEY, labels=ner.labels)
     short = " The text has no more." * (len(docs) < n)
     typer.echo(

@@ -17,6 +17,7 @@ from .engines import (
     EngineName,
     EngineOption,
     GpuOption,
+    ModelArgument,
     ProcessesOption,
     RayAddressOption,
     RestartOption,
@@ -27,11 +28,12 @@ from .options import EncodingOption, FormatOption, TextKeyOption
 
 
 def tag_command(
-    model: Annotated[str, typer.Argument(help="A pipeline's folder or package name.")],
+    model: ModelArgument,
     source: Annotated[
         str,
         typer.Argument(
-            metavar="INPUT", help="Text, JSON Lines, a table or a DocBin; a folder of them; or -."
+            metavar="INPUT",
+            help="Text, mail, HTML, Word, PDF, JSON, a table or a DocBin; a folder of them; or -.",
         ),
     ],
     output: Annotated[

@@ -17,11 +17,12 @@ from ..vectors.importing import import_vectors
 from ..vectors.table import write_pipeline
 from ..vectors.texts import read_paragraphs
 from ..vectors.training import Word2VecSettings, train_vectors
+from .options import EncodingOption, TextKeyOption
 
 
 def _training_option(name: str, help: str, minimum: int = 1, maximum: int | None = None) -> Any:
-    default = getattr(Word2VecSettings, name)
-    return typer.Option(min=minimum, max=maximum, help=f"Training: {help} [default: {default}]")
+    default = "the cores, up to 4" if name == "workers" else getattr(Word2VecSettings, name)
+    return typer.Option(min=minimum, max=maximum, help=f"Training: {help} Default: {default}.")
 
 
 def vectors_command(
@@ -34,8 +35,8 @@ def vectors_command(
     format: Annotated[
         SourceFormat | None, typer.Option(help="What CORPUS is. Detected if not given.")
     ] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of the input.")] = "utf-8",
-    text_key: Annotated[str, typer.Option(help="The JSON Lines field with the text.")] = "text",
+    encoding: EncodingOption = "utf-8",
+    text_key: TextKeyOption = "text",
     max_words: Annotated[
         int | None, typer.Option(min=1, help="Keep only this many of the most frequent words.")
     ] = None,
@@ -56,7 +57,7 @@ def vectors_command(
     ] = None,
     seed: Annotated[int | None, _training_option("seed", "the random seed.", 0, 2**32 - 1)] = None,
 ) -> None:
-    """Train word2vec on a corpus, or import existing vectors, for use as --paths.vectors.
+    """Train word2vec on a corpus, or import existing vectors, for use with --vectors.
 
     A gensim file is a Python pickle, which can run any code. Only --format gensim loads one.
     """
@@ -116,7 +117,7 @@ def _list_files(corpus: Path, format: SourceFormat | None) -> dict[Path, SourceF
     if not corpus.is_dir():
         raise InputError(f"{corpus} is not a file or a folder. Check the path.")
     if (corpus / "config.cfg").is_file() and (corpus / "vocab").is_dir():
-        raise InputError(f"{corpus} is already a spaCy pipeline. Use it as --paths.vectors.")
+        raise InputError(f"{corpus} is already a spaCy pipeline. Give it to --vectors.")
     files = {path: format or detect_format(path) for path in walk(corpus)}
     if not files:
         raise InputError(f"The folder {corpus} has no files. Check the path.")

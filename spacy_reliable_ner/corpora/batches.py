@@ -1,4 +1,4 @@
-"""What a file for an annotation tool may replace: the part of `io.outputs` that knows formats."""
+"""Checks that a file for an annotation tool overwrites neither an input nor somebody's work."""
 
 import re
 import warnings
@@ -19,16 +19,14 @@ from .notes import fingerprint
 EXPORT_FORMATS = ("label-studio", "doccano", "prodigy", "brat", "conll")
 
 
-def check_export(
-    path: str | Path, format: str, *, inputs: Iterable[Named] = (), docbins: Iterable[Named] = ()
-) -> None:
-    """Apply `io.outputs` to all that `write_corpus` would write."""
+def check_export(path: str | Path, format: str, *, inputs: Iterable[Named] = ()) -> None:
+    """Check that `write_corpus` may write each file of this format."""
     check_target(path, format)
     if format == "brat":
         check_place(path, inputs=inputs)
     else:
         beside = config_path(path) if format == "label-studio" else None
-        check_files(path, beside, inputs=inputs, docbins=docbins)
+        check_files(path, beside, inputs=inputs)
 
 
 def check_target(path: str | Path, format: str) -> None:
@@ -50,11 +48,12 @@ def check_target(path: str | Path, format: str) -> None:
 
 
 def config_path(path: str | Path) -> Path:
+    """The labelling config that goes beside a file for Label Studio."""
     return Path(path).with_suffix(".config.xml")
 
 
 def check_batch(path: str | Path, *, gold: bool = False) -> None:
-    """A new batch replaces only an earlier one that nobody has worked on.
+    """Refuse to replace an earlier batch that somebody may have annotated.
 
     gold: the batch is a corpus to correct, so the earlier one has annotations from the start.
     """
@@ -90,6 +89,6 @@ def _read(path: Path, accept_predictions: bool) -> list[Doc]:
     options = {"nested": True, "misaligned": "split", "accept_predictions": accept_predictions}
     try:
         with warnings.catch_warnings(action="ignore"):
-            return read_corpus(path, "xx", **options)
+            return read_corpus(path, "xx", empty_documents="keep", **options)
     except InputError:
         return []

@@ -20,6 +20,7 @@ SPANS_KEY = "sc"
 
 
 def build_docs(source: Source, nlp: Language, documents: Sequence[Document]) -> list[Doc]:
+    """Make a Doc of each document, with its entities, unknown tokens and user data."""
     texts = [document for document in documents if isinstance(document, TextDocument)]
     aligned = iter(align_documents(source, nlp, texts))
     docs = []

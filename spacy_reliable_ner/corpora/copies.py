@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .documents import Document, TextDocument, is_unchanged
-from .source import Source, quote
+from .source import Files, Source, quote
 
 _Copy = tuple[Source, TextDocument]
 
 
-def resolve_copies(files: Sequence[tuple[Source, list[Document]]]) -> None:
+def resolve_copies(files: Files) -> None:
     """Merge the copies of each task into its first, and drop predictions that nobody reviewed."""
     tasks: dict[tuple[str, str, str], list[_Copy]] = defaultdict(list)
     for source, documents in files:
@@ -27,11 +27,12 @@ def resolve_copies(files: Sequence[tuple[Source, list[Document]]]) -> None:
     for source, documents in files:
         documents[:] = [document for document in documents if id(document) not in later]
         if waiting := {id(document) for document in documents if _is_unreviewed(source, document)}:
-            source.repair(
+            source.leave_out(
                 0,
                 f"{len(waiting):,} of {len(documents):,} documents hold predictions that nobody "
                 "changed (if they were reviewed, give --accept-predictions)",
-                "skipped",
+                "not reviewed",
+                len(waiting),
             )
             documents[:] = [document for document in documents if id(document) not in waiting]
 

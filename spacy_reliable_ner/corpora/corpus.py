@@ -14,7 +14,9 @@ from ..io.files import walk
 from ..tokenizing import blank_pipeline
 from .building import build_docs
 from .copies import resolve_copies
+from .docbins import read_docs
 from .documents import Document, Sentence, TextDocument, TokenDocument, passages
+from .empty_documents import settle_empty_documents
 from .formats import read_documents
 from .formats.brat import NOTE_SUFFIX
 from .grouping import divide
@@ -22,16 +24,14 @@ from .labels import check_labels
 from .offsets import correct_offsets
 from .options import ReadOptions
 from .plausibility import check_text
-from .selection import select_genre, select_labels
+from .selection import select_from_docs, select_from_files
 from .source import Report, Source, open_source
-from .summary import describe_dropped
 from .tags import decode_tags
-from .unannotated import REVIEWED_KEY, find_unannotated
 
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog)(\.\w+)?|thumbs\.db|desktop\.ini"
     r"|(dataset_info|dataset_dict|state)\.json|cache-\w+\.arrow"  # Hugging Face's save_to_disk
-    r"|~\$.*|.*(~|\.(bak|md|pdf|py|sh|spacy|ya?ml|conf|config\.xml|note\.json))",
+    r"|~\$.*|.*(~|\.(bak|md|pdf|py|sh|ya?ml|conf|config\.xml|note\.json))",
     re.IGNORECASE,
 )
 
@@ -43,27 +43,52 @@ def read_corpus(path: str | Path, lang: str | Language, **options: Any) -> list[
     are those of `reliable-ner convert`, such as `keep_labels=["PER", "ORG"]`. Repairs and
     skipped spans are listed in a warning. A file that cannot be read raises `InputError`.
     """
-    docs, report = read_with_report(Path(path), lang, ReadOptions(**options))
-    dropped = [describe_dropped(report)] if report.dropped_nested else []
-    if notices := report.changes + report.warnings + dropped:
+    docs, report = read_annotations(path, lang, ReadOptions(**options))
+    if notices := report.notices(limit=None):
         warnings.warn("\n".join(notices), stacklevel=2)
     return docs
 
 
-def read_with_report(
-    path: Path, lang: str | Language, options: ReadOptions, wanted: int = 0
+def read_annotations(
+    path: str | Path, lang: str | Language, options: ReadOptions | None = None, wanted: int = 0
 ) -> tuple[list[Doc], Report]:
-    """Files that mark no documents are divided finely enough to give `wanted`, if they can be."""
-    report = Report()
-    paths = _list_files(path, report)
+    """Read any annotation file, .spacy file or folder, and report what was changed or left out.
+
+    wanted: divide files that mark no documents finely enough to give this many, if possible.
+    """
+    path, options, report = Path(path), options or ReadOptions(), Report()
+    paths = list_files(path, report)
+    report.files = len(paths)
+    if {file.suffix for file in paths} == {".spacy"}:
+        vocab = (blank_language(lang) if isinstance(lang, str) else lang).vocab
+        docs = [doc for file in paths for doc in read_docs(file, vocab)]
+        report.detected["spaCy's DocBin"] = set(map(str, paths))
+        select_from_docs(path, docs, options, report)
+    else:
+        docs = _read_files(path, paths, lang, options, report, wanted)
+    if not any(map(len, docs)):
+        reasons = "".join(f"\n  {notice}" for notice in report.notices(limit=5))
+        raise InputError(f"{path}: found no annotated documents.{reasons}")
+    if not any(doc.ents or any(doc.spans.values()) for doc in docs):
+        report.warnings.append(f"{path} has no entities at all. Is it the annotated export?")
+    return docs, report
+
+
+def _read_files(
+    root: Path,
+    paths: list[Path],
+    lang: str | Language,
+    options: ReadOptions,
+    report: Report,
+    wanted: int,
+) -> list[Doc]:
     nlp = blank_language(lang) if isinstance(lang, str) else lang
     files = []
-    for file in paths:
-        name = file.relative_to(path).as_posix() if path.is_dir() else file.name
-        source = open_source(file, name, options, report)
+    for path in paths:
+        name = path.relative_to(root).as_posix() if root.is_dir() else path.name
+        source = open_source(path, name, options, report)
         files.append((source, _read_file(source)))
         source.text = ""  # The documents hold what is needed of it.
-    report.files = len(files)
     resolve_copies(files)
     divide(files, wanted)
     for source, documents in files:
@@ -71,23 +96,17 @@ def read_with_report(
             if document.note:
                 document.genre = document.note.user_data.get("genre", document.genre)
             document.id = document.id or f"{source.name}:{number}"
-    if options.genre is not None:
-        select_genre(path, files, options.genre)
-    select_labels(path, files, options, report)
-    everything = [(source, document) for source, documents in files for document in documents]
-    if not everything:
-        reasons = "".join(f"\n  {change}" for change in report.changes[:5])
-        raise InputError(f"{path}: found no annotated documents.{reasons}")
-    if isinstance(lang, str) and any(isinstance(item, TextDocument) for _, item in everything):
+    select_from_files(root, files, options, report)
+    all_reviewed = "keep" if options.accept_predictions else None
+    settle_empty_documents(files, options.empty_documents or all_reviewed)
+    has_text = any(isinstance(each, TextDocument) for _, documents in files for each in documents)
+    if isinstance(lang, str) and has_text:
         nlp = blank_pipeline(lang)
-    docs = [doc for source, documents in files for doc in build_docs(source, nlp, documents)]
-    if not any(doc.ents for doc in docs):
-        report.warnings.append(f"{path} has no entities at all. Is it the annotated export?")
-    return _leave_out_unannotated(docs, everything), report
+    return [doc for source, documents in files for doc in build_docs(source, nlp, documents)]
 
 
 def blank_language(lang: str) -> Language:
-    """A language without its own tokenizer, which may be a package that tokens do not need."""
+    """A blank pipeline for tokenised data, which needs no tokenizer package such as Sudachi."""
     try:
         return spacy.blank(
             lang, config={"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}}
@@ -98,26 +117,8 @@ def blank_language(lang: str) -> Language:
         ) from None
 
 
-def _leave_out_unannotated(docs: list[Doc], origins: list[tuple[Source, Document]]) -> list[Doc]:
-    left_out = set()
-    for run in find_unannotated(lambda: docs):
-        unseen = [i for i in run if not origins[i][1].reviewed]
-        source = origins[unseen[0] if unseen else run[0]][0]
-        if unseen and not source.options.accept_predictions:
-            source.repair(
-                0,
-                f"{len(unseen):,} documents in a row, from {origins[unseen[0]][1].id}, have no "
-                "entities but read like those that do, so nobody seems to have annotated them (if "
-                "they were reviewed, give --accept-predictions)",
-                "skipped",
-            )
-            left_out.update(unseen)
-        for i in run:  # Training would leave out the rest.
-            docs[i].user_data[REVIEWED_KEY] = True
-    return [doc for i, doc in enumerate(docs) if i not in left_out]
-
-
-def _list_files(path: Path, report: Report) -> list[Path]:
+def list_files(path: Path, report: Report) -> list[Path]:
+    """The annotation files that a file or folder stands for."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     if not path.is_dir():
@@ -135,14 +136,18 @@ def _list_files(path: Path, report: Report) -> list[Path]:
     }
     folders = {file.parent for file in brat}
     files = [file for file in files if file not in brat]
-    passed = {
-        file: str(file.relative_to(path))
+    read = [
+        file
         for file in files
-        if _NOT_DATA.fullmatch(file.name) or (file.suffix == ".txt" and file.parent in folders)
-    }
-    if names := ", ".join(name for file, name in passed.items() if file.suffix != ".conf"):
-        report.warnings.append(f"Not read, as they are not annotations: {names}.")
-    return [file for file in files if file not in passed]
+        if not _NOT_DATA.fullmatch(file.name)
+        and (file.suffix != ".txt" or file.parent not in folders)
+    ]
+    # A .spacy file beside other annotations was probably converted from them.
+    read = [file for file in read if file.suffix != ".spacy"] or read
+    passed = sorted(file for file in set(files).difference(read) if file.suffix != ".conf")
+    if names := ", ".join(str(file.relative_to(path)) for file in passed):
+        report.warnings.append(f"Not read, as they are not the annotation files: {names}.")
+    return read
 
 
 def _read_file(source: Source) -> list[Document]:
@@ -159,7 +164,7 @@ def _read_file(source: Source) -> list[Document]:
         if isinstance(document, TokenDocument):
             document.sentences = [sentence for sentence in document.sentences if sentence.words]
         if isinstance(document, TextDocument) and not document.text.strip():
-            source.repair(document.line, "the text is empty", "skipped")
+            source.leave_out(document.line, "the text is empty", "with no text")
         elif passages(document):
             kept.append(document)
     return kept

@@ -19,7 +19,7 @@ class LabelledSpan(NamedTuple):
 
 
 class TaskCopy(NamedTuple):
-    """What the annotations of one task share, and which of them is to be preferred."""
+    """The key that the annotations of one task share. The one with the highest rank is kept."""
 
     tool: str
     key: str
@@ -28,6 +28,8 @@ class TaskCopy(NamedTuple):
 
 @dataclass
 class Sentence:
+    """Words, with the tag and the line number of each."""
+
     words: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
@@ -36,10 +38,11 @@ class Sentence:
     unknown: list[LabelledSpan] = field(default_factory=list)
     # The sentence as it was written, where the file gives it. It shows where the spaces are.
     text: str | None = None
-    # The same from a file that we wrote, with line breaks and the space that follows it.
+    # Its exact text with line breaks and the final space, from a file that `write_corpus` made.
     spaced: str | None = None
 
     def add(self, word: str, tag: str, line: int) -> None:
+        """Append a token."""
         self.words.append(word)
         self.tags.append(tag)
         self.lines.append(line)
@@ -47,11 +50,13 @@ class Sentence:
 
 @dataclass(kw_only=True)
 class Document:
+    """What is known of a document, whether it has tokens or raw text."""
+
     id: str | None = None
     genre: str | None = None
     # Only the entities were judged, so the other tokens are unknown rather than O.
     partial: bool = False
-    # From a file that we wrote.
+    # Set if `write_corpus` made the file.
     note: ExportNote | None = None
     # The file shows that somebody has worked on it.
     reviewed: bool = False
@@ -59,21 +64,27 @@ class Document:
 
 @dataclass(kw_only=True)
 class TokenDocument(Document):
+    """A document that the file gives as tokens."""
+
     sentences: list[Sentence] = field(default_factory=list)
     # False for a stretch of a file that marks no documents.
     marked: bool = True
     # False where the file's "sentences" are longer stretches.
     has_sentences: bool = True
+    # False where the file lists spans instead of giving each token a tag.
+    has_tags: bool = True
 
 
 @dataclass(kw_only=True)
 class TextDocument(Document):
+    """A document that the file gives as text, with character offsets."""
+
     line: int
     text: str
     entities: list[LabelledSpan] = field(default_factory=list)
     unknown: list[LabelledSpan] = field(default_factory=list)
     task: TaskCopy | None = None
-    # The offsets are beyond doubt, so tokens give way to them.
+    # The offsets are known to be right, so a token that they cut is split.
     exact: bool = False
 
 

@@ -1,10 +1,10 @@
 """Dividing the sentences of files that mark no documents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from .documents import Document, TokenDocument
-from .source import Source
+from .source import Files, Source
 
 # Zhang et al. (2018) group Spanish CoNLL-2002, which marks no documents, in this way.
 DEFAULT_RUN = 30
@@ -14,7 +14,7 @@ _LONGEST_MEAN_SENTENCE = 150
 _LONGEST_LONE_DOCUMENT = 300
 
 
-def divide(files: Sequence[tuple[Source, list[Document]]], wanted: int) -> None:
+def divide(files: Files, wanted: int) -> None:
     """Cut unmarked stretches into runs of sentences, short enough to give `wanted` documents."""
     everything = [document for _, documents in files for document in documents]
     match everything:

@@ -1,4 +1,4 @@
-"""A file's labels, where they are missing, are tags, or are no labels at all."""
+"""Checking a file's labels: some are empty, some are tags, and some are misread cells."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ _NOT_LABEL = re.compile(r"\w+=(O|_|[BI]-.+)|.+\[\d+\]|\S+ \d+ \d+")
 
 
 def check_labels(source: Source, documents: Sequence[Document]) -> None:
+    """Skip spans with no label, join spans labelled with tags, and refuse misread labels."""
     for part in (part for document in documents for part in passages(document)):
         for span in (span for span in part.entities if not span.label):
             source.repair(span.line, f"the span at {span.start}-{span.end} has no label", SKIPPED)
@@ -20,7 +21,7 @@ def check_labels(source: Source, documents: Sequence[Document]) -> None:
         part.entities = [span for span in part.entities if span.label]
     parts = [part for document in documents if not document.note for part in passages(document)]
     lines = {span.label: span.line for part in reversed(parts) for span in reversed(part.entities)}
-    # A label that the user renames is one that they know of.
+    # A label that the user renames is meant as a label.
     labels = [label for label in lines if label not in source.options.rename_labels]
     for label in filter(_NOT_LABEL.fullmatch, labels):
         raise source.error(

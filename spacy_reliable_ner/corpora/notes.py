@@ -16,6 +16,8 @@ NOTE_KEY = "reliable_ner"
 
 
 class ExportNote(BaseModel):
+    """What was written for one document, and whether it was a prediction."""
+
     predicted: bool
     # The `fingerprint` of the spans that were written.
     spans: str

@@ -1,4 +1,4 @@
-"""Making a file's offsets count Python's characters."""
+"""Converting a file's offsets to Python's character offsets."""
 
 import re
 import unicodedata
@@ -16,6 +16,7 @@ _READINGS = ("characters", "utf-16", "without-cr", "without-cr and utf-16")
 
 
 def cuts_word(text: str, offset: int) -> bool:
+    """Whether an offset lies between two letters or digits."""
     pair = text[offset - 1 : offset + 1] if offset > 0 else ""
     return len(pair) == 2 and all(unicodedata.category(c)[0] in "LMN" for c in pair)
 
@@ -79,7 +80,7 @@ def _shift(span: LabelledSpan, places: list[int], step: int) -> LabelledSpan:
 
 
 def _choose_reading(source: Source, documents: Sequence[TextDocument]) -> str:
-    """The reading under which the spans look most like names. One tool wrote the whole file."""
+    """The way of counting under which the file's spans look most like names."""
     doubtful = [
         (document.text, dict(zip(_READINGS, spans, strict=True)))
         for document in documents

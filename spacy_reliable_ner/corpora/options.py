@@ -1,4 +1,4 @@
-"""The options of `convert` and `read_corpus`, which no reader changes."""
+"""The options for reading annotations."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -21,12 +21,13 @@ CHOICES = {
     ),
     "offsets": ("characters", "utf-16", "without-cr", "inclusive"),
     "misaligned": ("skip", "split", "expand"),
+    "empty_documents": ("keep", "drop"),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """None leaves an option to detection."""
+    """The reading options of `reliable-ner convert`, by the same names. None means: detect it."""
 
     format: str | None = None
     encoding: str | None = None
@@ -43,15 +44,15 @@ class ReadOptions:
     annotated_labels: Sequence[str] = ()
     nested: bool = False
     genre: str | None = None
+    empty_documents: str | None = None
     accept_predictions: bool = False
     strict: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
-                raise InputError(
-                    f"--{name} {getattr(self, name)}: choose one of {', '.join(choices)}."
-                )
+                option = f"--{name.replace('_', '-')} {getattr(self, name)}"
+                raise InputError(f"{option}: choose one of {', '.join(choices)}.")
         for name in ("tag_names", "keep_labels", "annotated_labels", "rename_labels"):
             if isinstance(getattr(self, name), str):
                 kind = "dict" if name == "rename_labels" else "list"

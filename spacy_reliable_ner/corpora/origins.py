@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 
 from .documents import Document, TextDocument, TokenDocument
 
-# Not a string, so that it stays out of exports and JSON, which have lines of their own.
+# Exports copy only string keys of the user data, so this one stays behind.
 ORIGIN_KEY: Any = ("reliable_ner", "origin")
 
 

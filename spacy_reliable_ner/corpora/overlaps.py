@@ -12,6 +12,8 @@ SKIPPED = "skipped, and marked unknown"
 
 
 class ChosenSpans(NamedTuple):
+    """A document's spans, sorted by where they go in its Doc."""
+
     # The outermost spans that do not overlap, for `doc.ents`.
     flat: list[LabelledSpan]
     # With --nested every distinct span, and otherwise the flat ones.

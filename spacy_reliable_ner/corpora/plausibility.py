@@ -1,7 +1,4 @@
-"""The check that every file's tokens or texts pass, whatever its format.
-
-A reader can succeed on a file that it misunderstands. What comes out then does not look like text.
-"""
+"""Refusing files that were parsed without an error, but whose tokens are not words."""
 
 import os
 import re
@@ -23,7 +20,7 @@ _SENTENCES = (
     rf"(\S+\s+){{4}}.*|.*{UNSPACED}{{12}}.*|.*{UNSPACED}{{4}}[。，！？].*",
     "whole sentences, with one tag each. Export JSON with offsets, or a tag for each word",
 )
-# Text can be like these, so --token-column overrules them.
+# Real text can look like these, so they are accepted when --token-column is given.
 _ODD_WORDS = [
     (
         r"\d+|[A-Za-z]*\d+([-_.:][A-Za-z]*\d+)+",

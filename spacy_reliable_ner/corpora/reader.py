@@ -1,7 +1,6 @@
 """The corpus reader for `spacy train`, which keeps documents whole."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -9,12 +8,9 @@ from spacy import attrs, registry
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import logger
-from spacy.vocab import Vocab
 
 from ..errors import InputError
 from .docbins import read_docs
-from .unannotated import REVIEWED_KEY, find_unannotated
 
 
 @registry.readers("spacy_reliable_ner.Corpus.v1")
@@ -31,27 +27,13 @@ def create_reader(
     limit: read only this many documents, if not 0.
     """
 
-    @cache
-    def unannotated(corpus: Path) -> set[int]:
-        runs = find_unannotated(lambda: read_docs(corpus, Vocab()))
-        for run in runs:
-            logger.warning(
-                f"{corpus}: left out documents {run.start + 1:,} to {run.stop:,}, which nobody "
-                "seems to have annotated: they have no entities, but read like those that do. To "
-                f"keep them, set doc.user_data[{REVIEWED_KEY!r}] = True."
-            )
-        return {position for run in runs for position in run}
-
     def read(nlp: Language) -> Iterator[Example]:
         if path is None:
             raise InputError(
                 "No corpus path is set. Pass --paths.train and --paths.dev a .spacy file made by "
                 "`reliable-ner convert`."
             )
-        left_out, docs = unannotated(Path(path)), enumerate(read_docs(Path(path), nlp.vocab))
-        for reference in islice(
-            (d for i, d in docs if len(d) and i not in left_out), limit or None
-        ):
+        for reference in islice(filter(len, read_docs(Path(path), nlp.vocab)), limit or None):
             # The limit guards the memory of spaCy's own models, and scoring checks it too.
             nlp.max_length = max(nlp.max_length, len(text := reference.text))
             predicted = _segmented(reference) if gold_segmentation else nlp.make_doc(text)

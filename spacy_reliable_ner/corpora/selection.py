@@ -2,41 +2,83 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from spacy.tokens import Doc, Span
+
 from ..errors import InputError
-from .documents import Document, passages
+from .documents import passages
+from .empty_documents import REASON
 from .options import ReadOptions
-from .source import Report, Source, quote
+from .source import Files, Report, quote
 from .tags import label_key
 
-Files = Sequence[tuple[Source, list[Document]]]
 
-
-def select_genre(path: Path, files: Files, genre: str) -> None:
-    genres = {document.genre for _, documents in files for document in documents}
-    if genre not in genres:
-        known = ", ".join(sorted(filter(None, genres)))
-        found = f"its genres are {known}" if known else "it gives no genres"
-        raise InputError(f"--genre {genre} matches nothing in {path}: {found}.")
+def select_from_files(path: Path, files: Files, options: ReadOptions, report: Report) -> None:
+    """Apply the options for genre and labels to the documents of annotation files."""
+    _check_genre(path, [d.genre for _, documents in files for d in documents], options, report)
     for _, documents in files:
-        documents[:] = [document for document in documents if document.genre == genre]
+        documents[:] = [each for each in documents if options.genre in (None, each.genre)]
+    names = _new_labels(path, _respell(files, options), options, report)
+    for document in (document for _, documents in files for document in documents):
+        for part in passages(document):
+            document.reviewed |= bool(part.entities)
+            report.dropped_labels.update(s.label for s in part.entities if s.label not in names)
+            part.entities = [
+                span._replace(label=names[span.label])
+                for span in part.entities
+                if span.label in names
+            ]
 
 
-def select_labels(path: Path, files: Files, options: ReadOptions, report: Report) -> None:
-    """Apply --rename-labels and --keep-labels, and check that the options name real labels."""
+def select_from_docs(path: Path, docs: list[Doc], options: ReadOptions, report: Report) -> None:
+    """Apply the options for genre, labels and empty documents to the Docs of .spacy files."""
+    _check_genre(path, [doc.user_data.get("genre") for doc in docs], options, report)
+    docs[:] = [doc for doc in docs if options.genre in (None, doc.user_data.get("genre"))]
+    if options.empty_documents == "drop":
+        kept = [doc for doc in docs if doc.ents or any(doc.spans.values())]
+        report.left_out[REASON] += len(docs) - len(kept)
+        docs[:] = kept
+    labels = {s.label_ for doc in docs for spans in (doc.ents, *doc.spans.values()) for s in spans}
+    names = _new_labels(path, {label: label for label in labels}, options, report)
+    for doc in docs if options.rename_labels or options.keep_labels else ():
+        report.dropped_labels.update(s.label_ for s in doc.ents if s.label_ not in names)
+        dropped = [span for span in doc.ents if span.label_ not in names]
+        doc.set_ents(_relabel(doc.ents, names), outside=dropped, default="unmodified")
+        for key, spans in list(doc.spans.items()):
+            doc.spans[key] = _relabel(spans, names)
+    for doc in docs if options.annotated_labels else ():
+        doc.user_data["annotated_labels"] = list(options.annotated_labels)
+
+
+def _relabel(spans: Iterable[Span], names: Mapping[str, str]) -> list[Span]:
+    kept = [span for span in spans if span.label_ in names]
+    for span in kept:
+        span.label_ = names[span.label_]
+    return kept
+
+
+def _check_genre(
+    path: Path, genres: list[str | None], options: ReadOptions, report: Report
+) -> None:
+    if options.genre is None:
+        return
+    if options.genre not in genres:
+        known = ", ".join(sorted(filter(None, set(genres))))
+        found = f"its genres are {known}" if known else "it gives no genres"
+        raise InputError(f"--genre {options.genre} matches nothing in {path}: {found}.")
+    report.left_out["of other genres"] += len(genres) - genres.count(options.genre)
+
+
+def _new_labels(
+    path: Path, spelling: Mapping[str, str], options: ReadOptions, report: Report
+) -> dict[str, str]:
+    """The new name of each label that is kept. Checks that the options name real labels."""
     renamed, annotated = options.rename_labels, options.annotated_labels
-    spelling = _respell(files, options)
     names = {old: renamed.get(label, label) for old, label in spelling.items()}
     # A label is kept by its new name, or by an old one that nothing is renamed to.
     keep = {k if k in renamed.values() else renamed.get(k, k) for k in options.keep_labels}
-    for document in (document for _, documents in files for document in documents):
-        for part in passages(document):
-            spans = [span._replace(label=names[span.label]) for span in part.entities]
-            part.entities = [span for span in spans if not keep or span.label in keep]
-            report.dropped_labels.update(s.label for s in spans if keep and s.label not in keep)
-            document.reviewed = document.reviewed or bool(spans)
     labels = set(names.values())
     listed = f"The labels in {path} are {', '.join(sorted({*spelling.values()})) or 'none'}."
     if keep and labels and not keep & labels:
@@ -55,6 +97,7 @@ def select_labels(path: Path, files: Files, options: ReadOptions, report: Report
         if absent:
             missing = ", ".join(sorted(absent))
             report.warnings.append(f"{option}: no entity is labelled {missing}. {listed}")
+    return {old: new for old, new in names.items() if not keep or new in keep}
 
 
 def _respell(files: Files, options: ReadOptions) -> dict[str, str]:

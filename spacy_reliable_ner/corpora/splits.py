@@ -13,6 +13,7 @@ _FEWEST_DOCUMENTS = 20
 
 
 def documents_wanted(shares: Mapping[str, float]) -> int:
+    """How many documents it takes to give the smallest part a fair sample."""
     return math.ceil(_FEWEST_DOCUMENTS * sum(shares.values()) / min(shares.values()))
 
 

@@ -1,4 +1,4 @@
-"""The account that `reliable-ner convert` gives of a corpus."""
+"""The summary that `reliable-ner convert` prints."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -34,8 +34,7 @@ def summarize(docs: Sequence[Doc], report: Report) -> Iterator[str]:
         spans = sum(len(doc.spans[SPANS_KEY]) for doc in docs)
         inner = f"nested or overlapping: {spans - labels.total():,}"
         yield f'  Spans in doc.spans["{SPANS_KEY}"]: {spans:,}, of which {inner}'
-    if report.dropped_nested:
-        yield f"  {describe_dropped(report)}"
+    yield from (f"  {line}" for line in report.losses())
     if report.dropped_labels:
         dropped = ", ".join(f"{label} {n:,}" for label, n in report.dropped_labels.most_common())
         yield f"  Made O by --keep-labels: {dropped}"
@@ -60,9 +59,10 @@ def _first_sentence(doc: Doc) -> str:
     marked = _has_sentences(doc)
     for i in range(start + 1, end):
         if doc[i].is_sent_start if marked else doc[i - 1].text.strip() in ("", ".", "!", "?", "。"):
-            start, end = (
-                (i, end) if i <= first.start else (start, min(end, i) if i >= first.end else end)
-            )
+            if i <= first.start:
+                start = i
+            elif i >= first.end:
+                end = min(end, i)
     words = [token.text_with_ws for token in doc[start:end]]
     for span in (span for span in doc.ents if start <= span.start and span.end <= end):
         words[span.end - 1 - start] = f"{span[-1].text}]{span.label_}{span[-1].whitespace_}"
@@ -70,11 +70,8 @@ def _first_sentence(doc: Doc) -> str:
     return "".join(c if c.isprintable() else " " for c in "".join(words)).strip()[:400]
 
 
-def describe_dropped(report: Report) -> str:
-    return f"Nested or overlapping spans dropped: {report.dropped_nested:,}. --nested keeps them."
-
-
 def describe_size(docs: Sequence[Doc]) -> str:
+    """The numbers of documents, sentences, tokens and entities, as one line."""
     marked = list(filter(_has_sentences, docs))
     sentences = _count(sum(1 for doc in marked for _ in doc.sents), "sentence", "sentences")
     return ", ".join(

@@ -30,11 +30,14 @@ _LOOKALIKES = str.maketrans("АВСЕНКМОРТХΑΒΕΗΙΚΜΝΟΡΤΧ", "A
 
 
 class Tag(NamedTuple):
+    """A tag's prefix and label: B-PER is Tag("B", "PER")."""
+
     letter: str
     label: str = ""
 
     @property
     def position(self) -> str:
+        """B, I, E or S, whichever letter the scheme has for it."""
         return _POSITIONS.get(self.letter, self.letter)
 
 
@@ -61,20 +64,24 @@ def label_key(label: str) -> str:
 
 
 def continues(previous: Tag, tag: Tag) -> bool:
+    """Whether a tag belongs to the same entity as the one before it."""
     is_open = previous.position in "BI" and tag.position in "IE"
     return is_open and label_key(tag.label) == label_key(previous.label)
 
 
 def are_paired(tags: Collection[Tag]) -> bool:
+    """Whether some label has both a B- and an I- tag."""
     return any(tag.letter == "I" and Tag("B", tag.label) in tags for tag in tags)
 
 
 def count_entities(cells: Sequence[str]) -> int:
+    """The number of entities in a column of tags."""
     tags = [parse_tag(cell) or OUTSIDE for cell in ["O", *cells]]
     return sum(bool(tag.label) and not continues(before, tag) for before, tag in pairwise(tags))
 
 
 def name_numbers(source: Source, sentences: Sequence[Sentence], names: Sequence[str]) -> None:
+    """Replace integer tags by their names."""
     # Hugging Face marks a token without a label as -1, and one that the loss ignores as -100.
     table = {str(n): name for n, name in enumerate(names)} | {"-1": UNKNOWN, "-100": UNKNOWN}
     for sentence in sentences:

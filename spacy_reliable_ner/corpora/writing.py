@@ -97,6 +97,7 @@ def write_corpus(
 
 
 def confidence(span: Span) -> float | None:
+    """A span's rounded confidence, or None if no tagger gave it one."""
     value = span._.ner_confidence if Span.has_extension("ner_confidence") else None
     return None if value is None else round(float(value), 4)
 

@@ -18,6 +18,7 @@ CURVE_THRESHOLDS = [*(n / 50 for n in range(50)), 0.99, 0.995, 0.998, 0.999]
 
 
 def precision_recall_f1(tp: int, fp: int, fn: int) -> dict[str, float]:
+    """`p`, `r` and `f`, each 0 where it is undefined."""
     return {
         "p": _share(tp, tp + fp) or 0.0,
         "r": _share(tp, tp + fn) or 0.0,
@@ -26,6 +27,7 @@ def precision_recall_f1(tp: int, fp: int, fn: int) -> dict[str, float]:
 
 
 def by_label(matchings: Sequence[Matching]) -> dict[str, dict[str, int]]:
+    """Each label's `tp`, `fp` and `fn`."""
     return dict(sorted(_grouped_counts(matchings, lambda _, entity: entity.label).items()))
 
 
@@ -43,6 +45,7 @@ def by_depth(matchings: Sequence[Matching]) -> dict[str, dict[str, Any]] | None:
 
 
 def covered(matchings: Sequence[Matching]) -> float | None:
+    """The share of gold entities that predictions of any label wholly cover."""
     hidden = [not matching.bare(entity) for matching in matchings for entity in matching.gold]
     return _share(sum(hidden), len(hidden))
 
@@ -124,6 +127,7 @@ def mistakes(matching: Matching) -> Iterator[tuple[Entity | None, Entity | None]
 
 
 def kind_of(gold: Entity | None, predicted: Entity | None) -> str:
+    """Which of `ERROR_KINDS` a mistake is."""
     if gold is None or predicted is None:
         return "spurious" if gold is None else "missed"
     if gold[:2] == predicted[:2]:
@@ -132,6 +136,7 @@ def kind_of(gold: Entity | None, predicted: Entity | None) -> str:
 
 
 def errors(matchings: Sequence[Matching]) -> dict[str, dict[str, Any]]:
+    """The count and the most frequent examples of each kind of error."""
     kinds: dict[str, Counter[tuple[str | None, str | None]]] = {k: Counter() for k in ERROR_KINDS}
     for matching in matchings:
         for gold, entity in mistakes(matching):
@@ -179,6 +184,7 @@ def calibration(outcomes: Sequence[tuple[float, bool]]) -> dict[str, Any] | None
 
 
 def calibration_error(confidences: np.ndarray, correct: np.ndarray) -> float:
+    """The expected calibration error: the mean gap between confidence and precision, by bin."""
     gaps = np.bincount(_bins(confidences), confidences - correct)
     return float(np.abs(gaps).sum() / len(correct))
 

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..features.tokens import flatten
+from ..core.text.tokens import flatten
 from .matching import Annotation, Entity, overlapping
 
 _CONTEXT = 300  # characters on each side, so that text with no full stop gives no endless row
 
 
 class Occurrence(NamedTuple):
+    """A document's number, and character offsets in it."""
+
     doc: int
     start: int
     end: int
@@ -32,6 +34,8 @@ def sentence_starts(doc: Doc) -> list[int]:
 
 
 class Concordance:
+    """An index of the words of annotated documents."""
+
     def __init__(self, annotations: Sequence[Annotation]) -> None:
         self.annotations = annotations
         self._words = [[w for w in each.words if w.text.strip()] for each in annotations]

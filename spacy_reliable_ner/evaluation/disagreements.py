@@ -38,6 +38,7 @@ def error_rows(
 
 
 def rows_of_errors(matchings: Sequence[Matching]) -> list[Row]:
+    """A row for each error in these documents, the most confident first."""
     concordance, rows = Concordance(matchings), []
     for doc, matching in enumerate(matchings):
         for gold, predicted in mistakes(matching):
@@ -56,7 +57,8 @@ def make_row(
     kind: str,
     score: float | None,
 ) -> Row:
-    """docs/annotate.md lists the keys. The row's place is the given entity's, if there is one."""
+    """One disagreement as a row, placed at the given entity if there is one. The keys are in
+    docs/reference/formats.md."""
     spans, text = [each for each in (given, suggested) if each], concordance.annotations[doc].text
     place, label = spans[0], given.label if given else None
     marks = {k: found for k, found in concordance.marks(doc, place).items() if k != label}
@@ -103,6 +105,7 @@ def make_row(
 
 
 def check_row_file(path: Path) -> None:
+    """Refuse a file whose suffix `write_rows` does not know."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"Cannot write rows to {path}. Name {ROW_FILES}.")
 

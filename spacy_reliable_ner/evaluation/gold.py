@@ -19,6 +19,11 @@ def read_gold(path: str | Path) -> list[Doc]:
     docs = list(read_docs(Path(path), Vocab()))
     if not any(len(doc) for doc in docs):
         raise InputError(f"{path} holds no text. Give a .spacy file, or a folder of them.")
+    return check_annotated(docs, path)
+
+
+def check_annotated(docs: list[Doc], path: str | Path) -> list[Doc]:
+    """Return the Docs that were read from `path`, or refuse them if none says where names are."""
     if not any(_has_entities(doc) or any(doc.spans.values()) for doc in docs):
         raise InputError(
             f"No document in {path} has entity annotation. "

@@ -8,19 +8,23 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc, Span
 
+from ..core.training.gold import ANNOTATED_LABELS
 from ..errors import InputError
-from ..training.gold import ANNOTATED_LABELS
 from .gold import spans_of
 from .prediction import lower
 
 
 class Entity(NamedTuple):
+    """A labelled span, by character offsets."""
+
     start: int
     end: int
     label: str
 
 
 class Word(NamedTuple):
+    """A gold token, by character offsets."""
+
     start: int
     end: int
     text: str
@@ -34,7 +38,7 @@ class Entities(list[Entity]):
         self._longest = max((end - start for start, end, _ in self), default=0)
 
     def touching(self, other: Entity | Word) -> list[Entity]:
-        """Those that share a character with `other`."""
+        """The entities that share a character with `other`."""
         first = bisect_right(self, other.start - self._longest, key=attrgetter("start"))
         near = self[first : bisect_left(self, other.end, key=attrgetter("start"))]
         return [entity for entity in near if entity.end > other.start]
@@ -59,7 +63,7 @@ def name_of(text: str) -> str:
 
 
 def doc_id(doc: Doc, index: int) -> str:
-    """Its own id, or else its number from 1."""
+    """The Doc's own id, or else its number from 1."""
     given = doc.user_data.get("id")
     return str(index + 1 if given is None else given)
 
@@ -85,6 +89,7 @@ class Annotation:
             )
 
     def has(self, entity: Entity) -> bool:
+        """Whether this is one of the gold entities."""
         return entity in self.gold.touching(entity)
 
     def can_judge(self, entity: Entity) -> bool:
@@ -93,7 +98,8 @@ class Annotation:
         return known and not overlapping(self._unknown, entity) or self.has(entity)
 
     def judged(self, predicted: Entities) -> Entities:
-        """Those that are right or wrong. `doc.ents` cannot say what lies inside its entities."""
+        """The predictions that are known to be right or wrong. `doc.ents` cannot say whether a
+        name lies inside one of its entities."""
         return Entities(
             entity
             for entity in filter(self.can_judge, predicted)
@@ -101,11 +107,12 @@ class Annotation:
         )
 
     def name(self, entity: Entity) -> str:
+        """The entity's text, with its whitespace normalised."""
         return name_of(self.text[entity.start : entity.end])
 
 
 class Matching(Annotation):
-    """With the predictions that can be judged against it."""
+    """A document's annotation, with the predictions that can be judged against it."""
 
     def __init__(self, gold: Doc, predicted: Doc, gold_key: str | None, key: str | None) -> None:
         super().__init__(gold, gold_key)
@@ -121,11 +128,13 @@ class Matching(Annotation):
         }
 
     def bare(self, entity: Entity) -> list[int]:
-        """Its characters that blacking out every prediction, of any label, leaves to be read."""
+        """The offsets of the entity's characters that no prediction of any label covers, but for
+        whitespace and punctuation."""
         hidden = {n for start, end, _ in self.offered.touching(entity) for n in range(start, end)}
         return [n for n in range(*entity[:2]) if n not in hidden and _is_telling(self.text[n])]
 
     def counts(self) -> tuple[int, int, int]:
+        """The true positives, false positives and false negatives."""
         correct = len(self.correct)
         return correct, len(self.predicted) - correct, len(self.gold) - correct
 
@@ -133,7 +142,7 @@ class Matching(Annotation):
 def match(
     gold: Sequence[Doc], predicted: Sequence[Doc], gold_key: str | None, key: str | None
 ) -> list[Matching]:
-    """The keys name the span groups of the gold and of the predictions, or None `doc.ents`."""
+    """Pair each gold Doc with its prediction. Each key names a span group, or None `doc.ents`."""
     if len(gold) != len(predicted):
         raise InputError(
             f"There are {len(gold)} gold Docs and {len(predicted)} predicted ones. "
@@ -160,6 +169,7 @@ def document_counts(
 
 
 def entity_of(span: Span) -> Entity:
+    """A span's character offsets and label."""
     return Entity(span.start_char, span.end_char, span.label_)
 
 

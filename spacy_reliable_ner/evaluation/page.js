@@ -2,13 +2,15 @@
 const body = document.querySelector("#rows tbody");
 const rows = Array.from(body.rows);
 const menus = Array.from(document.querySelectorAll("#rows select"));
-const search = document.querySelector("#rows input");
+const search = document.querySelector("#rows [type=search]");
+const unfold = document.querySelector("#rows [type=checkbox]");
 
 function filter() {
   const words = search.value.toLowerCase();
   for (const row of rows) {
     const chosen = menus.every((menu) => !menu.selectedIndex || menu.value === row.dataset[menu.name]);
-    row.hidden = !chosen || !row.textContent.toLowerCase().includes(words);
+    const folded = "folded" in row.dataset && !unfold.checked;
+    row.hidden = folded || !chosen || !row.textContent.toLowerCase().includes(words);
   }
   document.querySelector("#rows output").value = rows.filter((row) => !row.hidden).length;
 }
@@ -17,7 +19,7 @@ for (const menu of menus) {
   const values = new Set(rows.map((row) => row.dataset[menu.name]));
   menu.append(...[...values].sort().map((value) => new Option(value || "no entity", value)));
 }
-for (const control of [...menus, search]) control.addEventListener("input", filter);
+for (const control of [...menus, search, unfold]) control.addEventListener("input", filter);
 
 for (const button of document.querySelectorAll("#rows th button")) {
   button.addEventListener("click", () => {

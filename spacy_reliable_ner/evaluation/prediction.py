@@ -10,8 +10,8 @@ from spacy.language import Language
 from spacy.pipeline import SpanCategorizer
 from spacy.tokens import Doc, Span
 
+from ..core.pipeline.component import ReliableNER
 from ..errors import InputError
-from ..pipeline.component import ReliableNER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ def predict(nlp: Language, gold: Sequence[Doc], mode: Mode | None = None) -> lis
 
 
 def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[Doc], float]:
-    """Also return the seconds spent on tokenising, indexing the collection and tagging."""
+    """Like `predict`, and also return the seconds spent on tokenising, indexing and tagging."""
     if mode.collection and not evidence_users(nlp):
         raise InputError(
             "Only a reliable_ner component can use the collection as evidence, "
@@ -61,8 +61,24 @@ def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[
 
 
 def evidence_users(nlp: Language) -> dict[str, ReliableNER]:
-    """The pipeline's active components that can take a collection as evidence, by name."""
+    """The pipeline's active reliable_ner components, by name."""
     return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
+
+
+def tagger_of(nlp: Language, name: str | None = None) -> ReliableNER:
+    """The active reliable_ner component of this name, or else the first."""
+    taggers = evidence_users(nlp)
+    if not taggers:
+        raise InputError(
+            "The pipeline has no active reliable_ner component (components: "
+            f"{', '.join(nlp.pipe_names) or 'none'}). Train one with `reliable-ner train`."
+        )
+    if name is not None and name not in taggers:
+        raise InputError(
+            f"The component '{name}' is not an active reliable_ner. "
+            f"Choose from: {', '.join(taggers)}."
+        )
+    return taggers[name or next(iter(taggers))]
 
 
 def output_key(nlp: Language) -> str | None:
@@ -109,6 +125,7 @@ def _parts(nlp: Language, doc: Doc, number: int, mode: Mode) -> list[Span]:
 
 
 def check_length(nlp: Language, number: int, characters: int, remedy: str) -> None:
+    """Refuse a document that is longer than the pipeline's `max_length`."""
     if characters > nlp.max_length:
         raise InputError(
             f"Document {number} has {characters:,} characters, and the pipeline's max_length "

@@ -32,7 +32,7 @@ def assess(
     train: Iterable[Doc] | None,
     spans_key: str | None,
 ) -> tuple[dict[str, Any], list[Matching]]:
-    """`evaluate` against the gold of `spans_key`, wherever the pipeline writes."""
+    """Like `evaluate`, against the gold of `spans_key`. Also returns the matched documents."""
     predicted, seconds = timed_predict(nlp, gold, mode)
     matchings = match(gold, predicted, spans_key, output_key(nlp))
     speed = sum(map(len, gold)) / seconds
@@ -50,7 +50,7 @@ def report(
     train: Iterable[Doc] | None = None,
     spans_key: str | None = None,
 ) -> dict[str, Any]:
-    """Score predicted Docs against gold Docs of the same text. docs/evaluate.md lists the keys.
+    """Score predicted Docs against gold Docs of the same text. See docs/reference/python.md.
 
     spans_key: a Doc with this span group is scored on it, in place of `doc.ents`.
     """
@@ -60,6 +60,7 @@ def report(
 def summarize(
     matchings: Sequence[Matching], train: Iterable[Doc] | None, spans_key: str | None
 ) -> dict[str, Any]:
+    """The report for documents that are already matched with their predictions."""
     gold = [matching.doc for matching in matchings]
     labels = breakdowns.by_label(matchings)
     totals = {key: sum(counts[key] for counts in labels.values()) for key in ("tp", "fp", "fn")}

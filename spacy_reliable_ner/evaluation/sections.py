@@ -16,6 +16,8 @@ _ERROR_NAMES = {
 
 @dataclass
 class Section:
+    """One table of a report, with its title and a note on how to read it."""
+
     title: str
     note: str
     header: list[str]
@@ -26,6 +28,7 @@ class Section:
 
 
 def percent(share: float | None) -> str:
+    """A share as a percentage with two decimals, or a dash for None."""
     return "-" if share is None else f"{100 * share:.2f}"
 
 
@@ -44,6 +47,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
     if teacher := report.get("teacher"):
         speed = f", {teacher['speed']:,} words per second" if teacher["speed"] else ""
         lines.append(("Teacher", f"{teacher['model']}: F1 {percent(teacher['f'])}{speed}"))
+    lines += [("Note", note) for note in report.get("notes", ())]
     if data["spans_key"]:
         lines.append(("Gold", f"doc.spans[{data['spans_key']!r}]"))
     if mode["gold_segmentation"] and (count := data["documents_without_sentences"]):
@@ -60,6 +64,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
 
 
 def sections(report: Report) -> dict[str, Section]:
+    """The tables for which the report has data, by their keys."""
     result = {
         "labels": _labels(report),
         "depth": report["depth"] and _depth(report["depth"]),

@@ -1,4 +1,4 @@
-"""Whether two taggers differ in F1 by more than chance."""
+"""How far chance could move an F1, or the difference between two taggers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from .matching import Matching
 
 TRIALS_AT_ONCE = 500
+_PASSAGES = 30  # A bootstrap needs about this many units, however few the documents are.
 
 
 def paired_test(
@@ -51,6 +53,24 @@ def paired_test(
         "trials": trials,
         "seed": seed,
     }
+
+
+def f1_interval(counts: Sequence[Sequence[int]]) -> list[float]:
+    """The 95% bootstrap interval of the F1 of these (tp, fp, fn)."""
+    return paired_test(counts, [(0, 0, tp + fn) for tp, _, fn in counts])["interval"]
+
+
+def passage_counts(matchings: Sequence[Matching]) -> list[list[int]]:
+    """The (tp, fp, fn) of each document, or of each passage of one that is much of the data."""
+    size = sum(len(matching.text) for matching in matchings) // _PASSAGES + 1
+    counts = []
+    for matching in matchings:
+        own = np.zeros((len(matching.text) // size + 1, 3), dtype=int)
+        for entity in {*matching.gold, *matching.predicted}:
+            kind = 0 if entity in matching.correct else 2 if matching.has(entity) else 1
+            own[entity.start // size, kind] += 1
+        counts += own.tolist()
+    return counts
 
 
 def _paired(counts: Sequence[Sequence[int]], other: Sequence[Sequence[int]]) -> np.ndarray:

@@ -11,22 +11,22 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..core.pipeline.component import ReliableNER
+from ..core.runtime.thresholds import Thresholds
 from ..errors import InputError
-from ..inference.thresholds import Thresholds
-from ..pipeline.component import ReliableNER
 from .breakdowns import precision_recall_f1
 from .calibrate import annotated_inputs
 from .matching import Entities, Matching, entity_of, match
+from .prediction import tagger_of
 from .sections import Section, percent
 
 Z = 1.645  # The true share is above the lower bound 19 times in 20, and so below the upper.
 # The thresholds that each goal tries, from the cheapest to the strictest.
 STEPS = {
-    "precision": np.append(0.0, expit(np.linspace(-2, 7, 73))),
+    "precision": np.append(0.0, 1 / (1 + np.exp(-np.linspace(-2, 7, 73)))),
     "recall": np.geomspace(0.5, 0.001, 55),
 }
 
@@ -41,7 +41,7 @@ class Trial(NamedTuple):
 
 
 def check_targets(precision: float | None, recall: float | None) -> tuple[str, float]:
-    """The goal and its target."""
+    """Refuse anything but one share between 0 and 1. Returns its name and its value."""
     given = [pair for pair in (("precision", precision), ("recall", recall)) if pair[1] is not None]
     if len(given) != 1:
         raise InputError("Give either a precision or a recall. One threshold cannot serve both.")
@@ -66,13 +66,9 @@ def fit_thresholds(
     Returns the `goal`, the `target`, the `thresholds`, and `measure` `before` and `after`.
     """
     goal, target = check_targets(precision, recall)
-    ner = nlp.get_pipe(name)
-    assert isinstance(ner, ReliableNER)
-    if recall and ner.threshold:
-        raise InputError(
-            f"'{name}' has threshold = {ner.threshold}, which would drop what a recall adds. "
-            "Set it to 0 in the pipeline's config.cfg."
-        )
+    ner = tagger_of(nlp, name)
+    if recall:  # A threshold would drop the entities that are added for the recall.
+        ner.threshold = 0.0
     ner.predictor = replace(ner.predictor, thresholds=None)
     matchings = tagged(nlp, ner, gold)
     trials = [trial for own in trials_by_doc(nlp, ner, matchings, goal) for trial in own]
@@ -91,6 +87,7 @@ def tagged(nlp: Language, ner: ReliableNER, gold: Sequence[Doc]) -> list[Matchin
 def trials_by_doc(
     nlp: Language, ner: ReliableNER, matchings: Sequence[Matching], goal: str
 ) -> Iterator[list[Trial]]:
+    """Each document's predictions, if the goal is precision, or else its gold entities."""
     if goal == "precision":
         yield from (_trials(matching, goal) for matching in matchings)
         return
@@ -132,7 +129,7 @@ def choose(
 
 
 def wilson(share: Any, names: Any) -> tuple[Any, Any]:
-    """Wilson's interval. The mentions of a name share its fate, so they count as one trial."""
+    """Wilson's 90% interval of a share. The mentions of one name count as one trial."""
     centre, reach = names * share + Z**2 / 2, Z * np.sqrt(names * share * (1 - share) + Z**2 / 4)
     return (centre - reach) / (names + Z**2), (centre + reach) / (names + Z**2)
 
@@ -156,6 +153,7 @@ def measure(matchings: Sequence[Matching], goal: str) -> dict[str | None, dict[s
 
 
 def as_section(fitted: dict[str, Any]) -> Section:
+    """The result of `fit_thresholds` as a table."""
     goal, target, rows = fitted["goal"], fitted["target"], []
     keys = {"Precision": "p", "Recall": "r"} | ({"Covered": "covered"} if goal == "recall" else {})
     for label in [*fitted["thresholds"], None]:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc
 
-from ..decoding.spans import Spans
-from ..evidence.citations import LEVELS, cited_sentences, quote
-from ..evidence.support import Withheld
-from ..inference.predictor import Scored
-from ..pipeline.component import ReliableNER
+from ..core.decoding.spans import Spans
+from ..core.evidence.citations import LEVELS, cited_sentences, quote
+from ..core.evidence.support import Withheld
+from ..core.pipeline.component import ReliableNER
+from ..core.runtime.predictor import Scored
 
 Place = tuple[int, int, str]  # a span's characters and label
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 @dataclass(frozen=True)
 class Explanation:
-    """The result of `explain`. `data` is plain JSON data, laid out in docs/explain.md."""
+    """The result of `explain`. `data` is plain JSON data, described in docs/reference/python.md."""
 
     data: dict[str, Any] = field(repr=False)
 

@@ -8,9 +8,10 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..core.pipeline.component import ReliableNER
+from ..core.text.tokens import flatten
 from ..errors import InputError
-from ..features.tokens import flatten
-from ..pipeline.component import ReliableNER
+from ..evaluation.prediction import evidence_users, tagger_of
 from .effects import Place, measure_effects
 from .page import Explanation
 
@@ -23,15 +24,15 @@ def explain(
     A Doc is not changed: a copy without its entities is tagged anew. `component` names the
     tagger whose gates are shown, by default the pipeline's first `reliable_ner`.
     """
-    name = choose_tagger(nlp, component)
+    name = (tagger := tagger_of(nlp, component)).name
     docs = [_untagged(nlp, text) for text in ([texts] if isinstance(texts, str | Doc) else texts)]
     if not docs:
         raise InputError("There is nothing to explain. Give at least one text or Doc.")
 
     for each in nlp.pipe_names:
         if each == name:  # Later components may merge tokens or drop the transformer's output.
-            tokens = [_tokens(_taggers(nlp)[name], doc) for doc in docs]
-            effects = [measure_effects(_taggers(nlp)[name], doc) for doc in docs]
+            tokens = [_tokens(tagger, doc) for doc in docs]
+            effects = [measure_effects(tagger, doc) for doc in docs]
         docs = list(_through(nlp, each, docs))
 
     documents = [
@@ -49,28 +50,8 @@ def explain(
     )
 
 
-def choose_tagger(nlp: Language, component: str | None) -> str:
-    names = list(_taggers(nlp))
-    if not names:
-        raise InputError(
-            "Only a reliable_ner component can be explained, and none is active in this pipeline "
-            f"(components: {', '.join(nlp.pipe_names) or 'none'}). "
-            "Train one from a config made by `reliable-ner init-config`."
-        )
-    if component is not None and component not in names:
-        raise InputError(
-            f"The component '{component}' is not an active reliable_ner. "
-            f"Choose from: {', '.join(names)}."
-        )
-    return component or names[0]
-
-
-def _taggers(nlp: Language) -> dict[str, ReliableNER]:
-    return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
-
-
 def _through(nlp: Language, name: str, docs: list[Doc]) -> Iterator[Doc]:
-    if name not in (taggers := _taggers(nlp)):
+    if name not in (taggers := evidence_users(nlp)):
         return nlp.pipe(docs, disable=[other for other in nlp.pipe_names if other != name])
     tagger = copy.copy(taggers[name])  # Other threads may be using the component itself.
     tagger.record_evidence = True
@@ -79,7 +60,7 @@ def _through(nlp: Language, name: str, docs: list[Doc]) -> Iterator[Doc]:
 
 def _spans(nlp: Language, doc: Doc) -> list[Span]:
     """The entities and the taggers' span groups, in reading order and outer first."""
-    groups = [doc.ents, *(tagger.entities(doc) for tagger in _taggers(nlp).values())]
+    groups = [doc.ents, *(tagger.entities(doc) for tagger in evidence_users(nlp).values())]
     spans = {(span.start, -span.end, span.label_): span for group in groups for span in group}
     return [spans[place] for place in sorted(spans)]
 
@@ -94,7 +75,7 @@ def _untagged(nlp: Language, text: str | Doc) -> Doc:
     for token in doc:
         token.ent_id = token.ent_kb_id = 0
     doc.set_ents([], default="missing")
-    for tagger in _taggers(nlp).values():
+    for tagger in evidence_users(nlp).values():
         doc.spans.pop(tagger.spans_key, None)
     if "id" in text.user_data:
         doc.user_data["id"] = text.user_data["id"]

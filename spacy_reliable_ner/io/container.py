@@ -22,12 +22,13 @@ _HEADER = struct.Struct(f"<{len(_MAGIC)}sI32s")
 
 
 def pack(kind: str, data: dict[str, Any], migrations: Migrations = ()) -> bytes:
+    """The data in the newest format of its kind."""
     body = srsly.msgpack_dumps({"kind": kind, "data": data})
     return _HEADER.pack(_MAGIC, 1 + len(migrations), hashlib.sha256(body).digest()) + body
 
 
 def unpack(blob: bytes, kind: str, source: object, migrations: Migrations = ()) -> dict[str, Any]:
-    """`source` names where the bytes came from, for messages."""
+    """The data, checked and migrated. `source` names where the bytes came from, for messages."""
     damaged = f"{source} is truncated or damaged. Restore it from a copy, or save it again."
     if not _MAGIC.startswith(blob[: len(_MAGIC)]):
         raise InputError(f"{source} is not a saved reliable_ner {kind}, or its start is damaged.")
@@ -52,11 +53,13 @@ def unpack(blob: bytes, kind: str, source: object, migrations: Migrations = ()) 
 
 
 def write_file(path: Path, kind: str, data: dict[str, Any], migrations: Migrations = ()) -> None:
+    """Pack the data into a file, whole or not at all."""
     with atomic_path(path) as scratch:
         scratch.write_bytes(pack(kind, data, migrations))
 
 
 def read_file(path: Path, kind: str, migrations: Migrations = ()) -> dict[str, Any]:
+    """Unpack a file that `write_file` wrote."""
     if not path.is_file():
         raise InputError(
             f"The reliable_ner {kind} file {path} is missing. Check the path, and that the "

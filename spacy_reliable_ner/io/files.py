@@ -18,20 +18,36 @@ STANDARD_STREAM = "-"
 ZIP_SIGNATURE = b"PK\x03\x04"
 # xopen looks only at these three letters, with which a text can begin too.
 _TEXT_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P))")
+_OFFICE_PART = re.compile(r"xl/workbook\.xml|word/document\d*\.xml")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def walk(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield the files that are not hidden, by name. Links are followed, except in a circle."""
+def walk(
+    folder: Path, special: bool = False, _ancestors: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
+    """Yield the files that are not hidden, by name. Links are followed, except in a circle.
+
+    special: also yield named pipes, sockets and devices, which hang whatever opens them.
+    """
     if folder.resolve() in _ancestors:
         return
     for entry in sorted(folder.iterdir(), key=lambda path: path.name):
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
         if entry.is_dir():
-            yield from walk(entry, _ancestors | {folder.resolve()})
-        else:
+            yield from walk(entry, special, _ancestors | {folder.resolve()})
+        elif special or not is_special(entry):
             yield entry
+
+
+def is_special(path: Path) -> bool:
+    """Whether the path is a named pipe, a socket or a device."""
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def printable(name: object) -> str:
+    """A file's name or a message, with an escape for each byte that is not UTF-8."""
+    return str(name).encode("utf-8", "backslashreplace").decode("utf-8")
 
 
 def plain_suffix(path: str | Path) -> str:
@@ -43,7 +59,9 @@ def plain_suffix(path: str | Path) -> str:
 def byte_progress(paths: Iterable[Path], description: str) -> tqdm:
     """A progress bar whose `update` `open_bytes` fills as it reads all of `paths`."""
     total = sum(path.stat().st_size for path in paths)
-    return tqdm(total=total, desc=description, unit="B", unit_scale=True, mininterval=1)
+    return tqdm(
+        total=total, desc=description, unit="B", unit_scale=True, mininterval=1, disable=None
+    )
 
 
 @contextmanager
@@ -63,7 +81,7 @@ def open_bytes(
         if stream.peek(4).startswith(ZIP_SIGNATURE):
             with blaming(path):
                 archive = stack.enter_context(zipfile.ZipFile(stream))
-                if "xl/workbook.xml" in archive.namelist():
+                if any(map(_OFFICE_PART.fullmatch, archive.namelist())):
                     stream.seek(0)
                 else:
                     unpacked = stack.enter_context(archive.open(_only_member(archive, path)))
@@ -78,7 +96,9 @@ def blaming(path: str | Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None):
+        if isinstance(error, InputError | MemoryError | ImportError) or getattr(
+            error, "errno", None
+        ):
             raise
         raise InputError(
             f"{path} is damaged or cut short ({error}). Download or copy it again."

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, TextIO
 
 from . import text
@@ -28,6 +29,19 @@ def read_json_lines(lines: Iterable[Numbered]) -> Iterator[Numbered]:
                 yield Numbered(number, None, _invalid(error, number, number))
             else:
                 yield Numbered(number, value, json_problem(value))
+
+
+def read_json_document(lines: Iterator[Numbered]) -> Iterator[Numbered]:
+    """Parse JSON Lines, or else the one value that the lines spell together, as line 0."""
+    first = next((line for line in lines if line.value.strip()), None)
+    rest: Iterable[Numbered] = chain([first] if first else [], lines)
+    if first and not first.value.rstrip().endswith("}") and next(read_json_lines([first])).problem:
+        rest = list(rest)
+        problem = next((line.problem for line in rest if line.problem), None)
+        joined = Numbered(0, "".join(line.value for line in rest), problem)
+        if first.value.strip() in ("{", "[") or not next(read_json_lines([joined])).problem:
+            rest = [joined]
+    return read_json_lines(rest)
 
 
 def json_problem(value: Any) -> str | None:
@@ -58,7 +72,7 @@ def read_json(file: TextIO) -> Iterator[Numbered]:
     value. A syntax error is the last thing yielded, and has no value.
     """
     content, position, line, inside = file.read(), 0, 1, False
-    decoder = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=without_conflicts, strict=False)
     while gap := (_ITEM_GAP if inside else _GAP).match(content, position):
         start, line = gap.end(), line + len(LINE_END.findall(content, position, gap.end()))
         if start == len(content) and not inside:
@@ -77,7 +91,8 @@ def read_json(file: TextIO) -> Iterator[Numbered]:
         line += len(LINE_END.findall(content, start, position))
 
 
-def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A hook for `json` that refuses a key with two values."""
     fields = dict(pairs)
     for key, value in pairs if len(fields) < len(pairs) else ():
         if fields[key] != value:

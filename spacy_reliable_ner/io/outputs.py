@@ -29,18 +29,14 @@ _VOCAB_FILES = {"strings.json", "key2row", "vectors", "vectors.cfg", "lookups.bi
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def check_files(
-    *outputs: Named, inputs: Iterable[Named] = (), docbins: Iterable[Named] = ()
-) -> None:
+def check_files(*outputs: Named, inputs: Iterable[Named] = ()) -> None:
     """Refuse output files that would destroy something, or each other.
 
-    A folder among the `inputs` stands for all that is in it, now or on the next run. One among
-    the `docbins` stands for its .spacy files only.
+    A folder among the `inputs` stands for all that is in it, now or on the next run.
     """
-    paths, sources, corpora = _paths(outputs), _paths(inputs), _paths(docbins)
+    paths, sources = _paths(outputs), _paths(inputs)
     for number, path in enumerate(paths):
-        read = [each for each in corpora if path.suffix == ".spacy" or not each.is_dir()]
-        check_place(path, inputs=[*sources, *read])
+        check_place(path, inputs=sources)
         if path.exists() and not path.is_file():
             raise InputError(f"{path} exists, and is not a regular file. Choose another output.")
         if any(path.resolve() == other.resolve() for other in paths[:number]):

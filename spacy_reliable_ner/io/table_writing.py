@@ -5,14 +5,14 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 
 # A spreadsheet would run this, if it came from CSV. A number with a sign is harmless.
-_FORMULA = re.compile(r"(?![-+]\d+([.,]\d+)?(e[-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])", re.IGNORECASE)
+_FORMULA = re.compile(r"(?![-+]\d[\d.,]*(e[-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])", re.IGNORECASE)
 # XML cannot hold these, so a workbook writes them as _x000B_.
 _NOT_XML = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS, _CELL_INTEGER = 1_048_576, 16_384, 32_767, 10**15
@@ -22,28 +22,38 @@ def write_table(
     path: Path,
     read: Callable[[], Iterable[dict[str, Any]]],
     last: Sequence[str] = (),
-    delimiter: str | None = None,
 ) -> None:
-    """Write rows of JSON data in the format of the suffix. `read` is called twice.
+    """Write rows of JSON data in the format of the suffix. `read` is called several times.
 
     The columns are all the rows' keys. Those in `last` come last, even if there are no rows.
     """
-    types: dict[str, set[type]] = {}
-    for row in read():
-        for name, value in row.items():
-            types.setdefault(name, set()).add(type(_cell(value)))
-    types |= {name: types.pop(name, set()) for name in last}
-    names = list(types)
-    rows = ([_cell(row.get(name)) for name in names] for row in read())
+    keys = dict.fromkeys(chain.from_iterable(read()))
+    names = [*(name for name in keys if name not in last), *last]
+    write_cells(path, lambda: chain([names], ([_cell(r.get(n)) for n in names] for r in read())))
+
+
+def write_cells(
+    path: Path,
+    read: Callable[[], Iterator[list[Any]]],
+    *,
+    delimiter: str | None = None,
+    types: Sequence[Any] = (),
+    verbatim: bool = False,
+) -> None:
+    """Write rows of cells, the header first. `read` may be called several times.
+
+    types: Arrow types for Parquet's columns. A column whose cells do not fit becomes text.
+    verbatim: the cells came from CSV, so none is marked as text that was not marked there.
+    """
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        _write_parquet(path, types, rows)
+        _write_parquet(path, read, types)
     elif suffix == ".xlsx":
-        _write_workbook(path, chain([names], rows))
+        _write_workbook(path, read())
     else:  # Without the byte-order mark, Excel does not read UTF-8.
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else delimiter or ",")
-            writer.writerows(map(_inert, row) for row in chain([names], rows))
+            writer.writerows(read() if verbatim else (map(_inert, row) for row in read()))
 
 
 def _cell(value: Any) -> Any:
@@ -54,30 +64,46 @@ def _cell(value: Any) -> Any:
     return value
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return None if value is None else str(value)
 
 
 def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _write_parquet(path: Path, types: dict[str, set[type]], rows: Iterator[list[Any]]) -> None:
+def _write_parquet(path: Path, read: Callable[[], Iterator[list]], types: Sequence[Any]) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    kinds = {(bool,): "bool", (int,): "int64", (float,): "double", (float, int): "double"}
-    schema = pyarrow.schema(
-        (name, kinds.get(tuple(sorted(found - {type(None)}, key=str)), "string"))
-        for name, found in types.items()
-    )
-    with parquet.ParquetWriter(path, schema) as writer:
+    text, width = pyarrow.string(), max(map(len, read()), default=0)
+
+    def batches() -> Iterator[list[list]]:
+        rows = islice(read(), 1, None)
         while batch := list(islice(rows, 20_000)):
-            casts = ({"string": _as_text, "double": float}.get(str(t)) for t in schema.types)
-            columns = [
-                [cast(cell) if cast and cell is not None else cell for cell in column]
-                for cast, column in zip(casts, zip(*batch, strict=True), strict=True)
-            ]
+            yield [list(column[1:]) for column in zip_longest(range(width), *batch)]
+
+    def type_of(cells: list, wanted: Any) -> Any:
+        try:
+            array = pyarrow.array(cells, wanted)
+        except (pyarrow.ArrowException, OverflowError, TypeError):
+            return text
+        return array.type if wanted is None or repr(array.to_pylist()) == repr(cells) else text
+
+    found: list[set] = [{kind} - {None} for _, kind in zip_longest(range(width), types)]
+    for columns in batches():
+        for kinds, cells, wanted in zip_longest(found, columns, types):
+            kinds.add(type_of(cells, wanted))
+    fields = []
+    for number, (kinds, name) in enumerate(zip_longest(found, next(read(), ())), 1):
+        kinds -= {pyarrow.null(), pyarrow.int64() if pyarrow.float64() in kinds else None}
+        fields.append((str(name or number), kinds.pop() if len(kinds) == 1 else text))
+    with parquet.ParquetWriter(path, schema := pyarrow.schema(fields)) as writer:
+        for columns in batches():
+            pairs = zip(columns, schema.types, strict=True)
+            columns = [list(map(_as_text, cells)) if t == text else cells for cells, t in pairs]
             writer.write_table(pyarrow.table(columns, schema=schema))
 
 
@@ -93,6 +119,8 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
         return InputError(f"{path.name} would have {excess}. Write .csv or .parquet instead.")
 
     def to_cell(value: Any) -> Any:
+        if isinstance(value, list | dict | bytes) or getattr(value, "tzinfo", None):
+            value = _as_text(value)
         if not (isinstance(value, str) or isinstance(value, int) and abs(value) >= _CELL_INTEGER):
             return value
         text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value))

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from .text import Numbered, decode, read_lines
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 # Excel names the delimiter in a first line of its own.
 DELIMITER_HINT = re.compile(r'"?sep=([\t,;|])"?\s*')
+HEAD_ROWS = 20  # The header is among these first rows, below any title.
 # A control character follows Parquet's signature, which tells it from a word such as the gene's.
 _COLUMNAR = (b"PAR1\x15", b"PAR1\x00", b"\xff\xff\xff\xff")
 
@@ -105,15 +106,17 @@ def _read_header(
     lines: Iterator[Numbered], delimiter: str | None
 ) -> tuple[list[Numbered], str, str]:
     """The lines that were taken, the header without its quoted cells, and the delimiter."""
-    head = []
-    for line in lines:
-        head.append(line)
-        if line.value.strip():
-            break
-    if head and (hint := DELIMITER_HINT.fullmatch(head[-1].value)):
-        delimiter, head = hint[1], []
-    header = re.sub(r'"[^"]*"', "", head[-1].value) if head else ""
-    return head, header, delimiter or max(",\t;|", key=header.count)
+    head = list(islice(lines, HEAD_ROWS))
+    first = next((n for n, line in enumerate(head) if line.value.strip()), 0)
+    if head and (hint := DELIMITER_HINT.fullmatch(head[first].value)):
+        return head[first + 1 :], "", hint[1]
+    unquoted = re.sub(r'"[^"]*"', "", "".join(line.value for line in head))
+    rows = [row for row in text.LINE_END.split(unquoted) if row.strip()] or [""]
+    marks = [delimiter or max(",\t;|", key=row.count) for row in rows]
+    # A title has no delimiter, or none that the next row has too.
+    pairs = enumerate(zip(marks, pairwise(rows), strict=False))
+    header = next((n for n, (mark, both) in pairs if all(mark in row for row in both)), 0)
+    return head, rows[header], marks[header]
 
 
 def read_binary_table(stream: io.BufferedReader, path: str | Path) -> Iterator[Numbered] | None:
@@ -121,6 +124,12 @@ def read_binary_table(stream: io.BufferedReader, path: str | Path) -> Iterator[N
     if stream.peek(4).startswith(ZIP_SIGNATURE):
         return _read_workbook(stream, path)
     return _read_batches(stream, path) if stream.peek(5).startswith(_COLUMNAR) else None
+
+
+def read_column_types(path: Path) -> list[Any]:
+    """The Arrow type of each column of a Parquet or Arrow file. Other tables have none."""
+    with open_bytes(path) as stream, blaming(path):
+        return _open_batches(stream)[0].types if stream.peek(5).startswith(_COLUMNAR) else []
 
 
 def read_class_names(path: Path, column: str) -> list[str]:

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -33,6 +33,7 @@ class Numbered(NamedTuple):
 
 
 def check_encoding(encoding: str | None) -> None:
+    """Refuse an --encoding that Python does not know as a text encoding."""
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
@@ -54,6 +55,23 @@ def decode(stream: io.BufferedReader, encoding: str | None = None) -> io.TextIOW
     return io.TextIOWrapper(stream, name, "surrogateescape", newline="")
 
 
+def decode_labelled(data: bytes, charset: str | None, encoding: str) -> str:
+    """Decode mail or a web page, whose charset's name means what it does in a browser.
+
+    A byte order mark overrides the charset, and so does UTF-8 beyond ASCII, which no other text
+    is by chance. `encoding` serves where the charset is missing or wrong.
+    """
+    import webencodings
+
+    known = webencodings.lookup(charset or "")
+    stated = known.codec_info.name if known and known.name != "replacement" else charset
+    for name in filter(None, [stated if data.isascii() else "utf-8", stated, encoding]):
+        with suppress(LookupError, ValueError):
+            if not UNDECODED.search(text := data.decode(encoding_of(data, name))):
+                return text
+    raise InputError(f"it is not {charset or encoding} text. Give its --encoding")
+
+
 @contextmanager
 def open_text(
     path: str | Path, encoding: str | None = None, progress: Callable[[int], Any] | None = None
@@ -68,10 +86,12 @@ def open_text(
 
 
 def too_long() -> str:
+    """The `problem` of a record that is over the limit."""
     return f"is over the limit of {MAX_CHARACTERS:,} characters for one record"
 
 
 def badly_encoded(file: TextIO) -> str:
+    """The `problem` of a line that is not in the file's encoding."""
     return f"is not {(file.encoding or 'utf-8').removesuffix('-sig')} text. Give its --encoding"
 
 

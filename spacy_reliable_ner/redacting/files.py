@@ -1,9 +1,9 @@
 """The kinds of file: their documents, and writing the redacted ones back."""
 
-import json
+import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,132 +13,132 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..bulk.reading import WHOLE, InputFormat, format_by_name, read_file
-from ..bulk.texts import BadRecord, TextRecord
+from ..bulk.chunks import read_spool, write_spool
+from ..bulk.reading import (
+    InputFormat,
+    decode_file,
+    format_by_name,
+    read_docbin,
+    row_unit,
+    unreadable,
+)
+from ..bulk.texts import BadRecord
 from ..bulk.writing import json_line, write_docbin, write_rows
 from ..errors import InputError
-from ..io.files import open_bytes, plain_suffix
+from ..io.files import open_bytes, plain_suffix, printable
 from ..io.json_values import json_problem
-from ..io.table_writing import write_table
-from ..io.tables import delimiter_of
+from ..io.mail import is_mbox
+from ..io.table_writing import write_cells
+from ..io.tables import delimiter_of, read_column_types, read_table
+from .columns import rewrite_row, rewrite_value, with_columns
 from .editing import IDENTIFIER, Editor
-from .mail import SEPARATOR, is_mail, rewrite_mail, split_mbox
+from .mail import rewrite_mail
 from .markup import rewrite_html
 
-_OWN_KINDS = {".eml": "mail", ".mbox": "mbox", ".html": "html", ".htm": "html"}
-_HEAD = 1 << 16  # bytes that show whether a file is mail
+AS_TEXT = (InputFormat.WORD, InputFormat.PDF)  # These come back as .txt.
 
 
 class Rewritable(NamedTuple):
-    location: str
-    rewrite: Callable[[Editor], bytes]
+    """A document. `rewrite` passes all its text through an editor, and returns the new one."""
 
-
-def kind_by_name(path: Path) -> str:
-    """An `InputFormat`, or one of the kinds that only `redact` reads."""
-    return _OWN_KINDS.get(plain_suffix(path)) or format_by_name(path).value
-
-
-def kind_of(path: Path, input_format: InputFormat) -> str:
-    """Mail is known by its content too, since as plain text its encoded parts would be missed."""
-    kind = kind_by_name(path)
-    if kind in (InputFormat.AUTO, InputFormat.TEXT):
-        with suppress(OSError, InputError), open_bytes(path) as stream:  # Reading reports these.
-            if is_mail(start := stream.read(_HEAD)):
-                return "mbox" if start.startswith(SEPARATOR) else "mail"
-    return kind if input_format is InputFormat.AUTO or kind in _OWN_KINDS.values() else input_format
+    place: str  # within its file, as in ", line 3"
+    rewrite: Callable[[Editor], Any]
 
 
 @dataclass(frozen=True)
 class SourceFile:
+    """One file of the input."""
+
     path: Path
     name: Path  # within the input
-    kind: str
+    kind: InputFormat
     encoding: str
+
+    @property
+    def suffix(self) -> str:
+        """That of the redacted file. An unknown one may be a surname, and counts as the name."""
+        if self.kind in AS_TEXT:
+            return ".txt"
+        if format_by_name(self.name) == InputFormat.AUTO:
+            return ".csv" * (self.kind == InputFormat.TABLE)
+        return self._unpacked_name.suffix
 
     def documents(self) -> Iterator[Rewritable | BadRecord]:
         """The file's name comes first, as a document of its own."""
-        yield Rewritable(f"the name of {self.path}", self._read_name)
-        if self.kind in ("mail", "mbox"):
-            yield from self._messages()
-            return
-        chosen = InputFormat.TEXT if self.kind == "html" else InputFormat(self.kind)
-        for record in read_file(self.path, "", chosen, self.encoding, WHOLE):
-            if isinstance(record, BadRecord):
-                yield record
-            else:
-                yield Rewritable(record.location, partial(self._rewrite, record))
+        yield Rewritable(", its name", self._rewrite_name)
+        try:
+            for place, problem, rewrite in self._read():
+                location = printable(self.path) + place
+                yield BadRecord(location, problem) if problem else Rewritable(place, rewrite)
+        except (OSError, InputError, UnicodeError) as error:
+            yield unreadable(printable(self.path), error)
 
-    def write(self, documents: Iterator[bytes], target: Path) -> None:
+    def write(self, documents: Iterator[Any], target: Path) -> None:
+        """Join the results of `rewrite` into a file."""
         if self.kind == InputFormat.DOCBIN:
             write_docbin(documents, target, None)
         elif self.kind == InputFormat.TABLE:
-            delimiter = None
+            options: dict[str, Any] = {"verbatim": row_unit(self.path) == "line"}
             with suppress(OSError, InputError, UnicodeError):  # Reading reports these.
-                delimiter = delimiter_of(self.path, self.encoding)
-            with tempfile.TemporaryFile(dir=target.parent) as rows:
-                rows.writelines(documents)
-
-                def read() -> Iterable[dict[str, Any]]:
-                    rows.seek(0)
-                    return map(json.loads, rows)
-
-                write_table(target, read, delimiter=delimiter)
+                options["delimiter"] = delimiter_of(self.path, self.encoding)
+                options["types"] = read_column_types(self.path)
+            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+                write_spool(documents, spool := Path(folder, "rows"))
+                write_cells(target, partial(read_spool, spool), **options)
         else:
             write_rows(documents, target)
 
-    def _read_name(self, editor: Editor) -> bytes:
-        for part in (*self.name.parts[:-1], self.name.stem):
-            part = part.encode(errors="replace").decode()
-            editor.edit(part, IDENTIFIER)  # It may hold a number or an address.
-            editor.edit(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", part))
-        return b""
+    @property
+    def _unpacked_name(self) -> Path:
+        is_packed = plain_suffix(self.name) != self.name.suffix.lower()
+        return self.name.with_suffix("") if is_packed else self.name
 
-    def _messages(self) -> Iterator[Rewritable | BadRecord]:
-        in_mbox = self.kind == "mbox"
-        try:
-            with open_bytes(self.path) as stream:
-                for number, data in enumerate(split_mbox(stream) if in_mbox else [stream.read()]):
-                    location = f"{self.path}, message {number + 1}" if in_mbox else str(self.path)
-                    yield Rewritable(location, partial(rewrite_mail, data, self.encoding, in_mbox))
-        except (OSError, InputError) as error:
-            yield BadRecord(str(self.path), f"cannot be read to its end ({error})")
+    def _rewrite_name(self, editor: Editor) -> Path:
+        name, parts = self._unpacked_name, []
+        for part in (
+            name if format_by_name(name) == InputFormat.AUTO else name.with_suffix("")
+        ).parts:
+            part = part if part == printable(part) else os.fsencode(part).decode("latin-1")
+            parts.append(re.sub(r"[/\\]", "_", editor.edit(part, IDENTIFIER)))
+            editor.edit(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\d", "", part)))
+        return Path(*parts)
 
-    def _rewrite(self, record: TextRecord, editor: Editor) -> bytes:
-        if record.doc_bytes is not None:
-            return _rewrite_doc(record.doc_bytes, editor)
-        if record.text_key == WHOLE:
-            return json_line(_rewrite_fields(record.fields, editor, is_row=True))
-        if self.kind == "html":
-            return rewrite_html(record.text, editor).encode()
-        return editor.edit(record.text).encode()
-
-
-def _rewrite_fields(fields: dict[str, Any], editor: Editor, is_row: bool = False) -> dict[str, Any]:
-    new: dict[str, Any] = {}
-    for name, value in fields.items():
-        hidden = editor.edit(name, IDENTIFIER if name.islower() and " " not in name else None)
-        hidden = editor.everywhere(name) if is_row else hidden
-        new[f"{hidden} ({len(new) + 1})" if hidden in new else hidden] = _rewrite(value, editor)
-    return new
-
-
-def _rewrite(value: Any, editor: Editor) -> Any:
-    if isinstance(value, dict):
-        return _rewrite_fields(value, editor)
-    if isinstance(value, list | tuple):
-        return [_rewrite(item, editor) for item in value]
-    if isinstance(value, str):
-        return editor.edit(value)
-    if type(value) is int or type(value) is float and value.is_integer():  # perhaps a phone's
-        digits = str(int(value))
-        return value if (hidden := editor.edit(digits)) == digits else hidden
-    return value
+    def _read(self) -> Iterator[tuple[str, str | None, Callable]]:
+        """Each document's place, the problem that it has, and the function that rewrites it."""
+        if self.kind == InputFormat.TABLE:
+            for row, names in with_columns(read_table(self.path, self.encoding)):
+                place = f", {row_unit(self.path)} {row.number}"
+                yield place, row.problem, partial(rewrite_row, row.value, names)
+            return
+        with open_bytes(self.path) as stream:
+            if self.kind == InputFormat.DOCBIN:
+                for doc in read_docbin(stream.read(), "", ""):
+                    yield doc.location, getattr(doc, "reason", None), partial(_rewrite_doc, doc)
+                return
+            start = stream.peek(1024)
+            in_mbox = is_mbox(start) or plain_suffix(self.path) == ".mbox"
+            line_end = "\r\n" if start.partition(b"\n")[0].endswith(b"\r") else "\n"
+            kind, values = decode_file(stream, self.kind, self.encoding)
+            for number, value, problem in values:
+                if kind == InputFormat.MAIL:
+                    rewrite = partial(rewrite_mail, value, self.encoding, in_mbox, line_end)
+                    yield f", message {number}" * in_mbox, None, rewrite
+                else:
+                    place = f", line {number}" * bool(number)
+                    yield place, problem, partial(_rewrite, kind, value, None if number else 2)
 
 
-def _rewrite_doc(data: bytes, editor: Editor) -> bytes:
+def _rewrite(kind: InputFormat, value: Any, indent: int | None, editor: Editor) -> bytes:
+    if kind in (InputFormat.JSON, InputFormat.JSONL):
+        return json_line(rewrite_value(value, editor), indent)
+    return (
+        rewrite_html(value, editor) if kind == InputFormat.HTML else editor.edit(value)
+    ).encode()
+
+
+def _rewrite_doc(record: Any, editor: Editor) -> bytes:
     """Only tokens, sentences and JSON user data are kept: a lemma would give a name away."""
-    [doc] = DocBin().from_bytes(data).get_docs(Vocab())
+    [doc] = DocBin().from_bytes(record.doc_bytes).get_docs(Vocab())
     pieces = [(editor.edit(token.text_with_ws, gap=""), token) for token in doc]
     words: list[str] = []
     spaces: list[bool] = []
@@ -152,5 +152,5 @@ def _rewrite_doc(data: bytes, editor: Editor) -> bytes:
             starts.append(token.is_sent_start)
     new = Doc(Vocab(), words, spaces, sent_starts=starts)
     plain = {k: v for k, v in doc.user_data.items() if isinstance(k, str) and not json_problem(v)}
-    new.user_data.update(_rewrite_fields(plain, editor, is_row=True))
+    new.user_data.update(rewrite_value(plain, editor))
     return DocBin(docs=[new], store_user_data=True).to_bytes()

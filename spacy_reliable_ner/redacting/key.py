@@ -12,6 +12,7 @@ _MARK = "reliable_ner_key"  # Its value is the format's number.
 
 
 def read_key(path: Path | None) -> Key:
+    """The key in a file, or an empty one if there is no such file yet."""
     if path is None or not path.exists():
         return {}
     try:
@@ -30,6 +31,7 @@ def read_key(path: Path | None) -> Key:
 
 
 def write_key(path: Path, key: Key) -> None:
+    """Write a file that only its owner can read."""
     with atomic_path(path) as scratch:
         scratch.touch(mode=0o600)
         text = json.dumps({_MARK: 1, "stand_ins": key}, ensure_ascii=False, indent=1)

@@ -3,66 +3,63 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 from ..bulk.fingerprints import UNFINISHED, digest_files
-from ..bulk.reading import InputFormat
+from ..bulk.reading import InputFormat, format_by_name, format_of, list_files
 from ..errors import InputError
-from ..io.files import plain_suffix, walk
+from ..io.files import STANDARD_STREAM, is_special, plain_suffix
 from ..io.outputs import check_files, check_place
-from .files import SourceFile, kind_by_name, kind_of
+from .files import AS_TEXT, SourceFile
+from .review import TITLE
 
 # Its digest of the other files lets a later run tell that nobody has changed or added one.
 _SEAL = ".reliable-ner-redacted"
 
 
-def copy_stream(source: Path | None, folder: Path) -> Path:
-    """A pipe, or standard input for None, is read three times and so needs a copy."""
-    with (folder / "stdin").open("wb") as copy:
-        if source is None:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
-        else:
-            with source.open("rb") as stream:
-                shutil.copyfileobj(stream, copy)
-    return folder / "stdin"
+def as_path(source: str | Path, private: Path) -> Path:
+    """The input as a path. A pipe is read several times, so it is copied into a private folder."""
+    is_standard = str(source) == STANDARD_STREAM
+    if not (is_standard or is_special(Path(source))):
+        return Path(source)
+    with (
+        nullcontext(sys.stdin.buffer) if is_standard else open(source, "rb") as stream,
+        (private / "stdin").open("wb") as copy,
+    ):
+        shutil.copyfileobj(stream, copy)
+    return private / "stdin"
 
 
 def list_sources(
     source: Path, input_format: InputFormat, encoding: str
 ) -> tuple[list[SourceFile], list[Path]]:
     """The files to redact, and those of a folder that are of no known kind."""
-    if not source.is_dir():
-        return [SourceFile(source, Path(source.name), kind_of(source, input_format), encoding)], []
-    kinds = {path: kind_of(path, input_format) for path in walk(source)}
-    files = [
-        SourceFile(path, path.relative_to(source), kind, encoding)
-        for path, kind in kinds.items()
-        if kind != InputFormat.AUTO
-    ]
-    if not files:
-        raise InputError(
-            f"The folder {source} holds no text, mail, HTML, JSON Lines, table or DocBin. "
-            "To read files with other names, give --input-format."
-        )
-    return files, [path for path, kind in kinds.items() if kind == InputFormat.AUTO]
+    paths, others = list_files(source, input_format, all_tables=True)
+    files = []
+    for path in paths:
+        kind = format_of(path)  # As plain text, the encoded parts of mail would be lost.
+        is_own = kind in (InputFormat.MAIL, InputFormat.HTML, *AS_TEXT)
+        kind = kind if is_own or input_format == InputFormat.AUTO else input_format
+        name = path.relative_to(source) if source.is_dir() else Path(path.name)
+        files.append(SourceFile(path, name, kind, encoding))
+    return files, others
 
 
 def check_outputs(
-    source: Path, output: Path, extras: Iterable[Path | None], code: Path | None
+    source: Path, output: Path, key: Path | None, review: Path | None, code: Path | None
 ) -> None:
-    """extras: the key and the review page."""
-    extras, inputs = [path for path in extras if path], [source, code]
+    """Refuse outputs that would destroy something, or hand the key on with the files."""
+    extras, inputs = [path for path in (key, review) if path], [source, code]
     for path in extras:
         for folder in (output, Path(f"{output}{UNFINISHED}")):
             if path.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"{path} would be handed on with {output}. Write it elsewhere.")
-    if not source.is_dir():
-        check_files(output, *extras, inputs=inputs)
-        return
-    check_files(*extras, inputs=inputs)
+    check_files(*extras, None if source.is_dir() else output, inputs=inputs)
     check_place(output, inputs=inputs)
-    if output.exists() and not (output.is_dir() and _is_ours(output)):
+    if review and review.is_file() and (old := review.read_bytes()) and TITLE.encode() not in old:
+        raise InputError(f"--review {review} would replace a file that is no review. Move it.")
+    if source.is_dir() and output.exists() and not (output.is_dir() and _is_ours(output)):
         raise InputError(
             f"{output} holds what redact did not write, and that would be lost. "
             "Give a new folder, or clear this one yourself."
@@ -71,17 +68,20 @@ def check_outputs(
 
 def check_kind(file: SourceFile, output: Path) -> None:
     """The output of a single file is of its kind, and must not be named as another."""
-    kind, is_plain = kind_by_name(output), plain_suffix(output) == output.suffix.lower()
+    kind, usual = format_by_name(output), format_by_name(Path(f"name{file.suffix}"))
     strict = {InputFormat.TABLE, InputFormat.DOCBIN} & {kind, file.kind}
-    known = InputFormat.AUTO not in (kind, kind_by_name(file.path))
-    if not is_plain or kind != file.kind and (strict or known and kind != kind_by_name(file.path)):
+    differs = kind != file.kind and (
+        strict or InputFormat.AUTO not in (kind, usual) and kind != usual
+    )
+    if differs or kind in AS_TEXT or plain_suffix(output) != output.suffix.lower():
         raise InputError(
-            f"redact writes the kind of file that it reads, uncompressed. Instead of {output}, "
-            f"give a name that ends in {plain_suffix(file.path) or '.txt or .csv'}."
+            f"redact writes the kind of file that it reads, uncompressed, and Word and PDF as "
+            f"text. Instead of {output}, give a name that ends in {file.suffix or '.txt or .csv'}."
         )
 
 
 def seal(folder: Path) -> None:
+    """Mark a finished folder as one that a later run may replace."""
     (folder / _SEAL).write_text(_digest(folder))
 
 

@@ -1,6 +1,6 @@
-"""Teaching a fast tagger on unlabelled text."""
+"""Training a pipeline from annotations (`train`) or from a teacher (`distill`)."""
 
 from .distilling import distill
-from .recipe import train
+from .training import train
 
 __all__ = ["distill", "train"]

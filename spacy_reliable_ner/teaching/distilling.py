@@ -7,29 +7,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import spacy
 from filelock import FileLock, Timeout
 from spacy.language import Language
-from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import filter_spans
 from thinc.api import Config
 
+from ..bulk.driver import say
 from ..bulk.reading import STANDARD_STREAM, InputFormat, read_texts
+from ..core.pipeline.compacting import compact
+from ..core.pipeline.privacy import without_text
+from ..core.pipeline.schedules import fit_schedule
+from ..corpora.options import ReadOptions
 from ..errors import InputError
 from ..evaluation.calibrate import calibrate
-from ..evaluation.matching import document_counts
-from ..evaluation.prediction import Mode, timed_predict
+from ..evaluation.scores import evaluate
+from ..evaluation.scores import report as score_docs
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files, check_pipeline_folder, check_unnamed_file, save_pipeline
-from ..pipeline.privacy import without_text
-from . import student
 from .guesses import best_spans
-from .inputs import Setup
+from .inputs import Annotations, DistillInputs
+from .model_card import describe
 from .sampling import MAX_WORDS, count_words, sample
-from .stages import Appointment, digest, digest_content, label_once, say
+from .stages import TeacherSpec, digest, digest_content, label_once
+from .student import TrainingSet, fit_resumably
 from .teachers import appoint
 
 HELD_OUT_WORDS = 20_000
@@ -40,8 +43,8 @@ def distill(
     output_dir: str | Path,
     *,
     text: str | Path,
-    train: str | Path | None = None,
-    dev: str | Path | None = None,
+    train: Annotations | None = None,
+    dev: Annotations | None = None,
     teacher: str | Path | None = None,
     rename_labels: Mapping[str, str] | None = None,
     max_words: int = MAX_WORDS,
@@ -49,40 +52,42 @@ def distill(
     input_format: InputFormat | str = InputFormat.AUTO,
     encoding: str = "utf-8",
     text_key: str = "text",
+    reading: ReadOptions | None = None,
 ) -> dict[str, Any]:
     """Write `output_dir`/model-best, and return what is written beside it as report.json.
 
     An encoder that is fine-tuned to teach is kept as the pipeline `output_dir`/teacher.
-    Stages that `output_dir` holds for the same inputs are not run again. See docs/distill.md.
+    Stages that `output_dir` holds for the same inputs are not run again.
+    `reading` has the options for `train` and `dev`, which may also be Docs.
     """
     if max_words < 1 or (steps is not None and steps < 1):
         raise InputError("--max-words and --steps must be 1 or more.")
     output = Path(output_dir)
-    inputs = [None if isinstance(config, Config) else config, text, train, dev, teacher]
-    check_pipeline_folder(output / "model-best", "tagger", inputs=inputs)
-    check_files(output / "report.json", inputs=inputs)
+    paths = [each for each in (config, text, train, dev, teacher) if isinstance(each, str | Path)]
+    check_pipeline_folder(output / "model-best", "tagger", inputs=paths)
+    check_files(output / "report.json", inputs=paths)
     check_unnamed_file(output / "report.json", '"labelled_words"')
-    setup, stages = Setup(config, train, dev, steps), output / "stages"
+    inputs, stages = DistillInputs(config, train, dev, steps, reading), output / "stages"
     teachers = appoint(
-        None if teacher is None else str(teacher), rename_labels or {}, setup, stages
+        None if teacher is None else str(teacher), rename_labels or {}, inputs, stages
     )
     if tuned := teachers[0].tuned:
-        check_pipeline_folder(output / "teacher", "tagger", inputs=inputs)
+        check_pipeline_folder(output / "teacher", "tagger", inputs=paths)
 
     with _claim(output):
         options = {"input_format": InputFormat(input_format), "encoding": encoding}
-        passages = _passages(text, {**options, "text_key": text_key}, max_words, setup, stages)
-        examples, teacher_scores, teacher_speed = setup.dev, None, None
+        passages = _passages(text, {**options, "text_key": text_key}, max_words, inputs, stages)
+        examples, teacher_scores, teacher_speed = inputs.dev, None, None
         if tuned:
-            teacher_scores, teacher_speed = _measure_once(tuned(), setup)
+            teacher_scores, teacher_speed = _measure_once(tuned(), inputs)
         elif examples:
-            texts = [example.reference.text for example in examples]
-            guessed = answers(texts, teachers, setup, "the development data")
-            teacher_scores = _score(guessed, examples, setup.spans_key)
+            gold = [example.reference for example in examples]
+            guessed = answers([doc.text for doc in gold], teachers, inputs, "the development data")
+            teacher_scores = _overall(score_docs(gold, guessed, spans_key=inputs.spans_key))
         else:
             held_out = _hold_out(passages, text)
-            guessed = answers(held_out, teachers, setup, "the held-out text")
-            examples = [Example(setup.nlp.make_doc(doc.text), doc) for doc in guessed]
+            guessed = answers(held_out, teachers, inputs, "the held-out text")
+            examples = [Example(inputs.nlp.make_doc(doc.text), doc) for doc in guessed]
             if not any(doc.ents for doc in guessed):
                 raise InputError(
                     f"The teacher finds no name in the tenth of {text} that is held out to choose "
@@ -93,27 +98,28 @@ def distill(
         shards = label_once(passages, teachers, "the text")
 
         words = sum(shard.words for shard in shards)
-        lessons = student.Lessons(setup.train, shards, nested=setup.spans_key is not None)
-        config = student.with_schedule(setup.config, words + sum(map(len, setup.train)), steps)
+        data = TrainingSet(inputs.train, shards, nested=inputs.spans_key is not None)
+        config = fit_schedule(inputs.config, words + sum(map(len, inputs.train)), steps)
         taught_by = [(t.folder.name, t.names) for t in teachers], [s.name for s in shards]
-        state = stages / f"student-{digest(setup.training_digest(config), taught_by)}.bin"
-        nlp = student.start(config, lessons, setup.nlp.vocab)
-        student.train(nlp, lessons, examples, state, "Training the student")
+        state = stages / f"student-{digest(inputs.training_digest(config), taught_by)}.bin"
+        nlp = fit_resumably(config, data, examples, state, "Training the student", inputs.nlp.vocab)
 
-        scores, speed = _measure(nlp, examples, setup.spans_key)
+        calibrate(compact(nlp), inputs.name, [example.reference for example in examples])
+        scores, speed = _measure(nlp, examples)
         report = {
             "labelled_words": words,
-            "scored_against": "dev" if setup.dev else "teacher",
+            "scored_against": "dev" if inputs.dev else "teacher",
             "teacher": teacher_scores,
-            "student": scores,
+            "student": _overall(scores),
             "words_a_second": {"teacher": teacher_speed, "student": speed},
         }
-        if not scores["f"]:
+        if not scores["ents_f"]:
             raise InputError(
                 "The student finds no name of the development data, so no pipeline was written. "
                 "Give it more --steps or more text."
             )
-        calibrate(nlp, setup.name, [example.reference for example in examples])
+        scores["held_out"] = "the development data" if inputs.dev else "the teacher's labels"
+        describe(nlp, config, scores, teacher)
         save_pipeline(without_text(nlp), output / "model-best", "tagger")
         if tuned:
             check_pipeline_folder(output / "teacher", "tagger")
@@ -138,14 +144,14 @@ def _claim(output: Path) -> Iterator[None]:
 
 
 def _passages(
-    text: str | Path, options: dict[str, Any], max_words: int, setup: Setup, stages: Path
+    text: str | Path, options: dict[str, Any], max_words: int, inputs: DistillInputs, stages: Path
 ) -> list[str]:
-    """Standard input and pipes cannot be recognised without reading them, so they are not kept."""
+    """A sample of the text, stored for the next run unless it comes from a pipe."""
     content = None if str(text) == STANDARD_STREAM else digest_content(Path(text))
-    key = digest(content, Path(text).suffixes, options, max_words, setup.digests)
+    key = digest(content, Path(text).suffixes, options, max_words, inputs.digests)
     if (path := stages / f"text-{key}.json").exists():
         return json.loads(path.read_bytes())
-    labelled = [example.reference.text for example in (*setup.train, *setup.dev)]
+    labelled = [example.reference.text for example in (*inputs.train, *inputs.dev)]
     passages = sample((record.text for record in read_texts(text, **options)), max_words, labelled)
     if not passages:
         raise InputError(f"--text {text} holds no text, or only that of --train and --dev.")
@@ -170,11 +176,11 @@ def _hold_out(passages: list[str], source: str | Path) -> list[str]:
 
 
 def answers(
-    texts: Sequence[str], teachers: Sequence[Appointment], setup: Setup, what: str
+    texts: Sequence[str], teachers: Sequence[TeacherSpec], inputs: DistillInputs, what: str
 ) -> list[Doc]:
     """The texts, annotated with the teachers' answer as the student would annotate them."""
-    shards, key = label_once(texts, teachers, what), setup.spans_key
-    docs = [doc for shard in shards for doc in shard.read(setup.nlp.vocab, nested=key is not None)]
+    shards, key = label_once(texts, teachers, what), inputs.spans_key
+    docs = [doc for shard in shards for doc in shard.read(inputs.nlp.vocab, nested=key is not None)]
     for doc in docs:
         spans = best_spans(doc)
         doc.spans.clear()
@@ -184,25 +190,21 @@ def answers(
     return docs
 
 
-def _measure_once(pipeline: Path, setup: Setup) -> tuple[dict[str, float], int]:
+def _measure_once(pipeline: Path, inputs: DistillInputs) -> tuple[dict[str, float], int]:
     if not (path := pipeline.with_name("scores.json")).exists():
         say("Scoring and timing the teacher on the development data.")
-        measured = _measure(spacy.load(pipeline), setup.dev, setup.spans_key)
+        scores, speed = _measure(spacy.load(pipeline), inputs.dev)
         with atomic_path(path) as scratch:
-            scratch.write_text(json.dumps(measured), encoding="utf-8")
+            scratch.write_text(json.dumps([_overall(scores), speed]), encoding="utf-8")
     return json.loads(path.read_bytes())
 
 
-def _measure(
-    nlp: Language, gold: Sequence[Example], spans_key: str | None
-) -> tuple[dict[str, float], int]:
-    """A pipeline's scores on raw text, and the words that it tags in a second."""
+def _measure(nlp: Language, gold: Sequence[Example]) -> tuple[dict[str, Any], int]:
+    """A pipeline's report on raw text, and the words that it tags in a second."""
     nlp("The first call loads the compiled loops.")
-    docs, seconds = timed_predict(nlp, [each.reference for each in gold], Mode())
-    return _score(docs, gold, spans_key), round(sum(map(len, docs)) / seconds)
+    scores = evaluate(nlp, [each.reference for each in gold])
+    return scores, round(scores["speed"])
 
 
-def _score(docs: Sequence[Doc], gold: Sequence[Example], spans_key: str | None) -> dict[str, float]:
-    counts = document_counts([each.reference for each in gold], docs, spans_key=spans_key)
-    score = PRFScore(**dict(zip(("tp", "fp", "fn"), np.sum(counts, axis=0).tolist(), strict=True)))
-    return {"p": score.precision, "r": score.recall, "f": score.fscore}
+def _overall(scores: dict[str, Any]) -> dict[str, float]:
+    return {key: scores[f"ents_{key}"] for key in "prf"}

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from spacy.tokens import Doc, Span, SpanGroup
 
-from ..training.gold import TEACHER_KEY
+from ..core.training.gold import TEACHER_KEY
 
 MAX_LAYERS = 4
 LEAST = 0.02  # Less likely spans are not kept.
@@ -15,6 +15,8 @@ LIKELY = 0.4  # F1 gains from any guess that is right more often than half of F1
 
 
 class Guess(NamedTuple):
+    """A span that may be an entity. A name inside another is in a deeper layer."""
+
     start: int  # tokens
     end: int
     label: str
@@ -23,12 +25,14 @@ class Guess(NamedTuple):
 
 
 class Teacher(Protocol):
+    """Whatever labels text for a student."""
+
     def label(self, texts: Sequence[str]) -> list[Doc]:
         """One Doc a text, with its guesses set by `with_guesses`."""
 
 
 def with_guesses(doc: Doc, guesses: Iterable[Guess]) -> Doc:
-    """A bare copy of the Doc with these guesses. Those of the same span add up."""
+    """A copy of the Doc's tokens with these guesses. Those of the same span add up."""
     totals: dict[tuple[int, int, str, int], float] = defaultdict(float)
     for guess in guesses:
         totals[guess[:4]] += guess.probability
@@ -44,14 +48,15 @@ def with_guesses(doc: Doc, guesses: Iterable[Guess]) -> Doc:
 
 
 def guesses_of(doc: Doc) -> list[Guess]:
+    """The guesses that `with_guesses` stored on this Doc."""
     group = doc.spans[TEACHER_KEY]
     rows = zip(group, group.attrs["layers"], group.attrs["scores"], strict=True)
     return [Guess(span.start, span.end, span.label_, layer, score) for span, layer, score in rows]
 
 
 def for_student(opinions: Iterable[tuple[Doc, Mapping[str, str]]], *, nested: bool) -> Doc:
-    """Several teachers' guesses for one text, each with the student's names for the labels that
-    it is to teach. Where two teachers see a name, the later one prevails.
+    """Merge several teachers' guesses for one text. Each Doc comes with a mapping from the labels
+    that its teacher is to teach to the student's. Where two see a name, the later one prevails.
 
     Unless `nested`, inner names are left out.
     """

@@ -8,22 +8,26 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.hub_tagger import HubTagger
 from ..errors import InputError
-from ..pipeline.component import ReliableNER
 from .guesses import LEAST, MAX_LAYERS, Guess, with_guesses
 
 Weighted = list[tuple[Span, float]]
 
 
 def entity_labels(nlp: Language) -> list[str]:
+    """The labels of all the components that set entities."""
     return sorted({label for name in _taggers(nlp) for label in nlp.pipe_labels.get(name, ())})
 
 
 def is_pipeline(name: str) -> bool:
+    """Whether this is an installed package or the folder of a spaCy pipeline."""
     return spacy.util.is_package(name) or Path(name, "config.cfg").is_file()
 
 
 def load_pipeline(name: str, option: str) -> Language:
+    """Load the pipeline that a command's `option` names, which must set entities."""
     try:
         nlp = spacy.load(name)
     except Exception as error:  # A package's or a component's own code may raise anything.
@@ -36,13 +40,15 @@ def load_pipeline(name: str, option: str) -> Language:
 class PipelineTeacher:
     """The mean of the pipelines' probabilities. Several must share a tokenizer.
 
-    Only a reliable_ner that has the last word gives probabilities. Other entities count as sure.
+    A pipeline's last tagger gives probabilities if it is a reliable_ner or a Hugging Face
+    classifier. All other entities count as certain.
     """
 
     def __init__(self, pipelines: Sequence[Language]) -> None:
         self.pipelines = pipelines
 
     def label(self, texts: Sequence[str]) -> list[Doc]:
+        """One Doc a text, with the teacher's guesses."""
         docs = []
         for answers in zip(*(_weigh(nlp, texts) for nlp in self.pipelines), strict=True):
             totals: dict[tuple[int, int, str], float] = {}
@@ -73,11 +79,15 @@ def _taggers(nlp: Language) -> list[str]:
 
 
 def _weigh(nlp: Language, texts: Sequence[str]) -> list[tuple[Doc, Weighted]]:
+    """Each text's Doc, and its possible entities with their probabilities."""
     name = _taggers(nlp)[-1]
     last, place = nlp.get_pipe(name), nlp.pipe_names.index(name)
-    ours = isinstance(last, ReliableNER)
-    docs = list(nlp.pipe(texts, disable=nlp.pipe_names[place + (not ours) :]))
-    found = last.candidates(docs, LEAST) if isinstance(last, ReliableNER) else [[] for _ in docs]
+    if isinstance(last, ReliableNER | HubTagger):
+        docs = list(nlp.pipe(texts, disable=nlp.pipe_names[place:]))
+        found = last.candidates(docs, LEAST)
+    else:
+        docs = list(nlp.pipe(texts, disable=nlp.pipe_names[place + 1 :]))
+        found = [[] for _ in docs]
     return [
         (doc, [*((ent, 1.0) for ent in doc.ents), *weighted])
         for doc, weighted in zip(docs, found, strict=True)

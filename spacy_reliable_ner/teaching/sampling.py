@@ -37,7 +37,7 @@ def sample(texts: Iterable[str], max_words: int, labelled: Iterable[str]) -> lis
     seen = {_digest(passage) for text in labelled for passage in passages(text)}
     heap: list[tuple[bytes, int, str]] = []
     words = 0
-    for text in tqdm(texts, "Reading the text", unit=" documents", mininterval=1):
+    for text in tqdm(texts, "Reading the text", unit=" documents", mininterval=1, disable=None):
         for passage in passages(text):
             digest = _digest(passage)
             if digest in seen or (words >= max_words and digest < heap[0][0]):

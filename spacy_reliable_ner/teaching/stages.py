@@ -5,7 +5,6 @@ So a changed input can never meet a stale result, and going back to an earlier o
 
 import hashlib
 import json
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,18 +25,13 @@ REVISION = 3  # Raise it when the same inputs are to give another result.
 SHARD_WORDS = 5_000
 
 
-def say(message: str) -> None:
-    """Beside the progress bars, on standard error."""
-    print(message, file=sys.stderr)
-
-
 def digest(*inputs: Any) -> str:
-    """The inputs are JSON data."""
+    """A short hash of JSON data."""
     return hashlib.sha256(json.dumps([REVISION, inputs], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def digest_content(name: str | Path | None) -> str | None:
-    """Of a file, a folder or an installed package, wherever it is; None for anything else."""
+    """A hash of what is in a file, a folder or an installed package; None for anything else."""
     if not name:
         return None
     path = get_package_path(name) if isinstance(name, str) and is_package(name) else Path(name)
@@ -47,7 +41,7 @@ def digest_content(name: str | Path | None) -> str | None:
 
 
 @dataclass(frozen=True)
-class Appointment:
+class TeacherSpec:
     """A teacher that may still have to be trained. Its results are kept in `folder`."""
 
     names: Mapping[str, str]  # the student's label for each of the teacher's that it is to teach
@@ -62,19 +56,21 @@ class Shard:
 
     name: str
     words: int
-    teachers: Sequence[Appointment]
+    teachers: Sequence[TeacherSpec]
 
-    def path(self, teacher: Appointment) -> Path:
+    def path(self, teacher: TeacherSpec) -> Path:
+        """The file with this teacher's labels for the shard."""
         return teacher.folder / "labels" / f"{self.name}.spacy"
 
     def read(self, vocab: Vocab, *, nested: bool) -> Iterator[Doc]:
+        """The shard's Docs, with all the teachers' labels merged under the student's names."""
         stored = (DocBin().from_disk(self.path(each)).get_docs(vocab) for each in self.teachers)
         names = [teacher.names for teacher in self.teachers]
         for docs in zip(*stored, strict=True):
             yield for_student(zip(docs, names, strict=True), nested=nested)
 
 
-def label_once(texts: Sequence[str], teachers: Sequence[Appointment], what: str) -> list[Shard]:
+def label_once(texts: Sequence[str], teachers: Sequence[TeacherSpec], what: str) -> list[Shard]:
     """Label the shards that are not stored yet. A teacher that has none left is not prepared."""
     groups: list[list[str]] = []
     sizes: list[int] = []
@@ -90,7 +86,9 @@ def label_once(texts: Sequence[str], teachers: Sequence[Appointment], what: str)
         if not missing:
             continue
         ready, done = teacher.prepare(), sum(sizes) - sum(sizes[n] for n in missing)
-        with tqdm(desc=f"Labelling {what}", total=sum(sizes), initial=done, unit=" words") as bar:
+        with tqdm(
+            None, f"Labelling {what}", sum(sizes), initial=done, unit=" words", disable=None
+        ) as bar:
             for n in missing:
                 docs = DocBin(attrs=["ORTH"], docs=ready.label(groups[n]))
                 with atomic_path(shards[n].path(teacher)) as scratch:

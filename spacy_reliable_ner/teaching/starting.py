@@ -1,39 +1,38 @@
-"""A start for a tagger with few labels: first learning what another pipeline finds in some text."""
+"""Pretraining a tagger on what another pipeline finds in unlabelled text (`--start-from`)."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-import torch
 from spacy import registry, util
 from spacy.language import Language
 from thinc.api import Config
 from tqdm import tqdm
 
-from ..annotating.folds import fit
 from ..bulk.reading import read_texts
+from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.fitting import fit
+from ..core.pipeline.presets import apply_settings, make_config
+from ..core.pipeline.schedules import fit_schedule, steps_for
+from ..core.runtime.model import tok2vec_of
+from ..core.runtime.predictor import Predictor
+from ..core.words.inputs import CHAR_ROWS
 from ..errors import InputError
-from ..inference.predictor import Predictor
-from ..nn.inputs import CHAR_ROWS
-from ..pipeline.component import ReliableNER
-from ..pipeline.presets import apply_settings, make_config
-from ..training.wrapper import shim_of, tok2vec_of
 from .pipelines import load_pipeline
 from .sampling import sample
 from .stages import digest, digest_content
-from .student import with_schedule
 
 MAX_WORDS = 250_000
 _TABLE, _CHARACTERS = "encoder.words.table.weight", "encoder.words.characters.embedding.weight"
 # The weights that belong to a label, or to a word's place in the table.
 _OWN = ("output.", "crf.", "mark_weight", "term_weight", "tag_weight", "label_weight", "side.cloze")
-_latest: dict[str, Predictor] = {}  # by the digest of its inputs, for folds and teachers to share
+_latest: dict[str, Predictor] = {}  # by the digest of its inputs, so that folds can share it
 
 
 @registry.callbacks("spacy_reliable_ner.start_from.v1")
 def start_from(
     pipeline: str, text: str | Path, max_words: int = MAX_WORDS
 ) -> Callable[[Language], Language]:
-    """For `[initialize.after_init]`."""
+    """A callback for `[initialize.after_init]` that pretrains each reliable_ner component."""
 
     def after_init(nlp: Language) -> Language:
         for name, tagger in nlp.pipeline:
@@ -55,7 +54,7 @@ def start_from(
                     _latest.clear()
                     _latest[key] = _learn(config, nlp, pipeline, text, max(max_words, 1))
                 take_weights(tagger, _latest[key])
-                util.fix_random_seed(config["system"]["seed"])  # Alike, whether it learnt or not.
+                util.fix_random_seed(config["system"]["seed"])  # The same draws if it was cached.
         return nlp
 
     return after_init
@@ -85,17 +84,17 @@ def _learn(
     if not any(doc.ents for doc in docs):
         raise InputError(f"{pipeline} finds no name in {text}. Give other text or another start.")
     words = sum(map(len, docs))
-    config = with_schedule(
-        config, words, make_config("xx", words=words)["training"]["max_steps"] // 2
-    )
-    start = fit(config, docs, "Learning the start", vocab=nlp.vocab)
+    config = fit_schedule(config, words, round(steps_for(words) / 2))
+    start = fit(config, docs, "Pretraining", vocab=nlp.vocab)
     return start.get_pipe("reliable_ner").predictor  # type: ignore[attr-defined]
 
 
-@torch.no_grad()
 def take_weights(tagger: ReliableNER, start: Predictor) -> None:
-    """All but the labels' weights. A word that both have keeps its row of the table."""
-    ours, theirs = shim_of(tagger.model).network.state_dict(), start.network.state_dict()
+    """Copy all weights but those of the labels. A word that both have keeps its table row."""
+    from ..core.training.wrapper import shim_of  # It needs torch, and spaCy imports this module.
+
+    ours = shim_of(tagger.model).network.state_dict()
+    theirs = {name: ours[_TABLE].new_tensor(v) for name, v in start.network.weights.items()}
     for name in ours.keys() & theirs.keys() - {_TABLE}:
         if not any(part in name for part in _OWN):
             shared = tuple(map(slice, map(min, ours[name].shape, theirs[name].shape)))

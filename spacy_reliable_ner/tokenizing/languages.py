@@ -15,6 +15,9 @@ _REMEDIES = {
     "vi": "pip install pyvi",
 }
 
+# The scripts that have no spaces between words, as ranges for a character class.
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
+
 
 def tokenizer_config(lang: str) -> dict[str, Any]:
     """The [nlp.tokenizer] block: the language's own tokenizer if it has one, and else ours."""

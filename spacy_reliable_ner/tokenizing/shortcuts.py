@@ -1,4 +1,4 @@
-"""Quicker ways to what spaCy computes for a new word, with the same results."""
+"""Faster versions of what spaCy computes for a new word, with the same results."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from spacy.vocab import Vocab
 
 _LETTERS = "[A-Za-zÀ-ÖØ-öø-ſ]+"
 _HYPHENATED = f"{_LETTERS}(?:-{_LETTERS})+"
-# Kinds of chunk that the rules may never cut, each with the frames that try that out.
+# Kinds of word that the rules may leave whole, each with templates for the words that test it.
 _KINDS = {
     "[A-Za-z][a-z]*": ("{}", "{}abcdefgh", "Abcdefgh{}", "abcdefgh{}abcdefgh"),
     _LETTERS: ("{}", "{}abcdefgh", "Abcdefgh{}", "abcdefgh{}abcdefgh", "{}ABC", "ABC{}"),
@@ -23,8 +23,11 @@ _shape = lru_cache(4096)(lex_attrs.word_shape)
 
 
 def never_cut(patterns: Sequence[str], is_cut: Callable[[str], bool]) -> re.Pattern[str]:
-    """The chunks that need not be shown to the rules, which are slow. Each run of letters or digits
-    in their patterns is tried at a word's start, middle and end: Indonesian has the prefix Rp."""
+    """A pattern for the words that the language's slow affix rules never cut.
+
+    Some rules cut letters, as Indonesian does the prefix Rp. So each run of letters or digits in
+    the rules' patterns is tried at the start, in the middle and at the end of a word.
+    """
     runs = {*re.findall(f"{_LETTERS}|[0-9]+", " ".join(patterns)), *"aAéÉłŁ1"}
     is_cut, safe = lru_cache(None)(is_cut), []
     for kind, frames in _KINDS.items():
@@ -64,6 +67,6 @@ _GETTERS: dict[Callable, Callable] = {
 
 
 def quicken_attributes(vocab: Vocab) -> None:
-    """Replace those of its lexical attributes' functions that are spaCy's stock ones."""
+    """Give this vocabulary faster functions for the lexical attributes that it has not changed."""
     getters = vocab.lex_attr_getters  # type: ignore[attr-defined]
     getters.update({name: _GETTERS[own] for name, own in getters.items() if own in _GETTERS})

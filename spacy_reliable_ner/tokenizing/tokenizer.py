@@ -14,15 +14,17 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Token
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex
 
-from ..features.markup import ENCODED, SPACED_MARKUP, decode
-from .cuts import LONGEST_PIECE, cut
+from .cuts import LONGEST_PIECE, Piece, cut
+from .markup import ENCODED, SPACED_MARKUP, decode
 from .shortcuts import never_cut, quicken_attributes
 
 NAME = "spacy_reliable_ner.Tokenizer.v1"
 CACHED_CHUNKS = 100_000
+# `token_match` is not tried on a longer run of text, to keep the time linear.
+LONGEST_MATCH = 500
 
-# A chunk's words; a byte a word for its space; and eight for the hash of the norm that a special
-# case gives it, or 0. This points at nothing in the vocabulary, so it outlives a memory zone.
+# How a chunk of text is split: its words, one byte per word for a following space, and eight bytes
+# per word for the hash of a special case's norm, or 0. As plain data, it outlives a memory zone.
 Split = tuple[tuple[str, ...], bytes, bytes]
 _WORDS, _SPACES, _NORMS = map(itemgetter, range(3))
 _NO_NORM = bytes(8)
@@ -44,7 +46,7 @@ class Splits(dict[str, Split]):
 
 
 class NameTokenizer(Tokenizer):
-    """Its rules are set, saved and pickled as spaCy's are, and its cache never is."""
+    """Frees names from markup and fields. Its rules are set and saved as spaCy's are."""
 
     def __call__(self, text: str) -> Doc:
         if not text:
@@ -59,7 +61,7 @@ class NameTokenizer(Tokenizer):
     def _flush_cache(self) -> None:
         """spaCy calls this whenever a rule changes."""
         super()._flush_cache()
-        for derived in ("_splits", "_chunk", "_never_cut"):
+        for derived in ("_splits", "_chunk", "_special_word", "_never_cut"):
             self.__dict__.pop(derived, None)
 
     @cached_property
@@ -69,10 +71,22 @@ class NameTokenizer(Tokenizer):
     @cached_property
     def _chunk(self) -> re.Pattern[str]:
         """Whitespace, or text up to and with the next space that is in no tag or special case."""
-        phrases = sorted((rule for rule in self.rules if " " in rule.strip()), reverse=True)
-        start = rf"(?:[^\w\s]?(?:{'|'.join(map(re.escape, phrases))})(?!\w)|)" if phrases else ""
-        rest = rf"[^\s<\]]*+(?:(?=[<\]])(?:{SPACED_MARKUP}|.)[^\s<\]]*+)*+"
-        return re.compile(rf"\s++|(?=.){start}{rest} ?")
+        spaces_in_rules = (
+            f"{re.escape(rule[space.end() :])}(?<={re.escape(rule)})"
+            for rule in self.rules
+            for space in re.finditer(r"(?<=\S) (?=\S)", rule)
+        )
+        joint = rf"{SPACED_MARKUP}|[<\]]"
+        if following := "|".join(spaces_in_rules):
+            joint += f"| (?={following})"
+        return re.compile(rf"\s+|(?=.)[^\s<\]]*(?:(?:{joint})[^\s<\]]*)* ?")
+
+    @cached_property
+    def _special_word(self) -> re.Pattern[str]:
+        """The special cases that are words and hold a place to cut, such as and/or."""
+        words = [rule for rule in self.rules if re.match(r"\w\w", rule) and len([*cut(rule)]) > 1]
+        choices = "|".join(map(re.escape, sorted(words, reverse=True))) or "(?!)"
+        return re.compile(rf"(?<![\w/])(?:{choices})(?![\w/])")
 
     @cached_property
     def _never_cut(self) -> re.Pattern[str]:
@@ -86,7 +100,7 @@ class NameTokenizer(Tokenizer):
         return bool(self.find_prefix(text) or self.find_suffix(text) or self.find_infix(text))
 
     def _is_word(self, text: str) -> bool:
-        """Most new chunks are a bare word, and this spares them a Doc of their own."""
+        """Whether the text is one token. Most new chunks are, and then need no call to spaCy."""
         if len(text) > LONGEST_PIECE or text in self.rules:
             return False
         return bool(self._never_cut.fullmatch(text)) or text.isalpha() and not self._has_affix(text)
@@ -126,12 +140,26 @@ class NameTokenizer(Tokenizer):
 
     def _tokens(self, text: str) -> Iterator[tuple[int, int, int]]:
         """Each token's start, end and given norm."""
-        for start, end, whole in [(0, len(text), False)] if text in self.rules else cut(text):
+        for start, end, whole in self._pieces(text):
             if whole or self._is_word(text[start:end]):
                 yield start, end, 0
                 continue
             for token in super().__call__(text[start:end]):
                 yield start + token.idx, start + token.idx + len(token), _given_norm(token)
+
+    def _pieces(self, text: str) -> Iterator[Piece]:
+        """Our cuts, except through a special case or a token that `token_match` accepts."""
+        kept = [(*match.span(), False) for match in self._special_word.finditer(text)]
+        if text in self.rules:
+            kept = [(0, len(text), False)]
+        elif self.token_match and len(text) <= LONGEST_MATCH and len([*cut(text)]) > 1:
+            matched = (token for token in super().__call__(text) if self.token_match(token.text))
+            kept = [(token.idx, token.idx + len(token), True) for token in matched] or kept
+        done = 0
+        for start, end, whole in kept:
+            yield from cut(text, done, start)
+            yield start, (done := end), whole
+        yield from cut(text, done)
 
 
 def _given_norm(token: Token) -> int:
@@ -140,6 +168,7 @@ def _given_norm(token: Token) -> int:
 
 @registry.tokenizers(NAME)
 def create_tokenizer() -> Callable[[Language], NameTokenizer]:
+    """The registered function for `[nlp.tokenizer]`."""
     return _for_language
 
 

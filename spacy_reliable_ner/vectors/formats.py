@@ -10,6 +10,8 @@ from ..io.files import open_bytes
 
 
 class SourceFormat(StrEnum):
+    """The kinds of corpus and of vector file that `reliable-ner vectors` reads."""
+
     TEXT = "text"
     JSONL = "jsonl"
     WIKIPEDIA = "wikipedia"
@@ -22,6 +24,7 @@ class SourceFormat(StrEnum):
 
     @property
     def is_corpus(self) -> bool:
+        """Whether it is text to train on, and not vectors."""
         return self in (SourceFormat.TEXT, SourceFormat.JSONL, SourceFormat.WIKIPEDIA)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy
 
+from ..core.words.frequencies import parse_counts
 from ..errors import InputError
-from ..features.frequencies import parse_counts
 from ..io.files import byte_progress, open_bytes
 from ..io.text import SURROGATE
 from .formats import SourceFormat
@@ -28,7 +28,10 @@ def import_vectors(
     """Read a vectors file. Counts in `counts_path` replace any that the file has."""
     if format is SourceFormat.FLORET and max_words:
         raise InputError("A floret table has no rows for words. Leave out --max-words.")
-    counts = _read_counts(counts_path, encoding) if counts_path else {}
+    counts = {}
+    if counts_path:
+        with open_bytes(counts_path) as stream:
+            counts = parse_counts(stream, counts_path, encoding)
     if format in (SourceFormat.GENSIM, SourceFormat.FASTTEXT_BINARY):
         table = _read_with_gensim(path, format, encoding)
     else:
@@ -46,11 +49,6 @@ def import_vectors(
             table.notes.append(f"Words with a vector but no count in {counts_path}: {missing:,}.")
         table.counts = counts
     return table
-
-
-def _read_counts(path: Path, encoding: str) -> dict[str, int]:
-    with open_bytes(path) as stream:
-        return parse_counts(stream, path, encoding)
 
 
 def _check_rows(table: VectorRows, path: Path, encoding: str) -> None:

@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.strings import get_string_id
 from spacy.vectors import Vectors
 
-from ..features.frequencies import COUNTS_TABLE
+from ..core.words.frequencies import COUNTS_TABLE
 from ..io.outputs import VECTORS_META_KEY, save_pipeline
 
 

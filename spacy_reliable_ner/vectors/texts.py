@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
+from ..bulk.reading import InputFormat, read_texts
 from ..errors import InputError
 from ..io.files import open_bytes
-from ..io.json_values import read_json_lines
-from ..io.text import SURROGATE, badly_encoded, open_text, read_lines
+from ..io.text import SURROGATE, badly_encoded, open_text
 from .formats import SourceFormat
 
 # Some corpora are one endless line, so plain text is read in pieces of this many characters.
@@ -31,12 +31,15 @@ def read_paragraphs(
     if format is SourceFormat.WIKIPEDIA:
         with open_bytes(path, progress) as stream:
             yield from _read_wikipedia(stream, path)
-        return
-    with open_text(path, encoding, progress) as file:
-        is_json = format is SourceFormat.JSONL
-        yield from (
-            _read_json_lines(file, path, text_key) if is_json else _read_plain_text(file, path)
-        )
+    elif format is SourceFormat.TEXT:
+        with open_text(path, encoding, progress) as file:
+            yield from _read_plain_text(file, path)
+    else:
+        options = {"input_format": InputFormat.JSONL, "encoding": encoding, "text_key": text_key}
+        for record in read_texts(path, **options):
+            yield from record.text.split("\n")
+        if progress:
+            progress(path.stat().st_size)
 
 
 def _read_plain_text(file: io.TextIOWrapper, path: Path) -> Iterator[str]:
@@ -54,17 +57,6 @@ def _read_plain_text(file: io.TextIOWrapper, path: Path) -> Iterator[str]:
         yield text
     if unfinished_word:
         yield unfinished_word
-
-
-def _read_json_lines(file: io.TextIOWrapper, path: Path, text_key: str) -> Iterator[str]:
-    for number, record, problem in read_json_lines(read_lines(file)):
-        text = record.get(text_key) if isinstance(record, dict) else None
-        if not isinstance(text, str) or SURROGATE.search(text):  # Other fields do not matter.
-            problem = problem or f"has no string under '{text_key}'. Name its field with --text-key"
-            raise InputError(
-                f"{path}, line {number}, {problem}. For plain text, add --format text."
-            )
-        yield from text.split("\n")
 
 
 def _is_article(page: Element, *, namespace: str, **_: Any) -> bool:

@@ -1,5 +1,6 @@
 """Training word2vec on text, tokenised as a spaCy pipeline will tokenise it."""
 
+import itertools
 import json
 import os
 import tempfile
@@ -10,10 +11,10 @@ from pathlib import Path
 import numpy
 from tqdm import tqdm
 
+from ..core.words.lexicon import is_guessable, is_personal
 from ..errors import InputError
-from ..features.lexicon import is_guessable, is_personal
-from ..features.markup import as_shown
 from ..tokenizing import blank_pipeline
+from ..tokenizing.markup import as_shown
 from .table import VectorRows
 
 # gensim ignores whatever follows this many words in one sentence.
@@ -26,6 +27,8 @@ _COMMON_COUNT = 100
 
 @dataclass(frozen=True)
 class Word2VecSettings:
+    """The training options of `reliable-ner vectors`, with their defaults."""
+
     dimensions: int = 100
     min_count: int = 5
     window: int = 5
@@ -39,32 +42,17 @@ class _TokenFile:
     """Sentences on disk, one JSON list a line, since a token may contain a space."""
 
     def __init__(self, path: Path, sentences: Iterable[list[str]]) -> None:
-        self.path = path
-        self.words = 0
-        self.progress: tqdm | None = None
+        self.path, self.words, self.sentences = path, 0, 0
         with path.open("w", encoding="utf-8") as file:
             for sentence in sentences:
-                self.words += len(sentence)
+                self.words, self.sentences = self.words + len(sentence), self.sentences + 1
                 file.write(json.dumps(sentence, ensure_ascii=False, separators=(",", ":")) + "\n")
+        self.passes = itertools.count(1)
 
     def __iter__(self) -> Iterator[list[str]]:
+        description = f"Pass {next(self.passes)}"
         with self.path.open(encoding="utf-8") as file:
-            for line in file:
-                sentence = json.loads(line)
-                if self.progress is not None:
-                    self.progress.update(len(sentence))
-                yield sentence
-
-    def track(self, description: str, passes: int) -> tqdm:
-        """Show the progress of the next `passes` over the sentences."""
-        self.progress = tqdm(
-            total=self.words * passes,
-            desc=description,
-            unit=" words",
-            unit_scale=True,
-            mininterval=1,
-        )
-        return self.progress
+            yield from map(json.loads, tqdm(file, description, self.sentences, disable=None))
 
 
 def tokenize(texts: Iterable[str], lang: str) -> Iterator[list[str]]:
@@ -90,7 +78,7 @@ def _may_identify(word: str, count: int) -> bool:
 def train_vectors(
     texts: Iterable[str], lang: str, settings: Word2VecSettings, scratch_parent: Path
 ) -> VectorRows:
-    """Train word2vec. The texts are read once; their tokens wait in `scratch_parent`."""
+    """Train word2vec. The texts are read once, into a temporary file in `scratch_parent`."""
     from gensim.models import Word2Vec
     from gensim.utils import RULE_DEFAULT, RULE_DISCARD
 
@@ -107,20 +95,18 @@ def train_vectors(
         sentences = _TokenFile(Path(scratch) / "tokens.jsonl", tokenize(texts, lang))
         if not sentences.words:
             raise InputError("The corpus has no text. Check the path and --format.")
-        with sentences.track("Counting", 1):
-            model.build_vocab(
-                sentences,
-                trim_rule=lambda word, count, _: (
-                    RULE_DISCARD if _may_identify(word, count) else RULE_DEFAULT
-                ),
-            )
+        model.build_vocab(
+            sentences,
+            trim_rule=lambda word, count, _: (
+                RULE_DISCARD if _may_identify(word, count) else RULE_DEFAULT
+            ),
+        )
         if not len(model.wv):
             raise InputError(
                 f"No word occurs {settings.min_count} times in the corpus's {sentences.words:,} "
                 "tokens. Give more text, or lower --min-count."
             )
-        with sentences.track("Training", settings.epochs):
-            model.train(sentences, total_words=sentences.words, epochs=settings.epochs)
+        model.train(sentences, total_words=sentences.words, epochs=settings.epochs)
     words = list(model.wv.index_to_key)
     counts = {word: int(model.wv.get_vecattr(word, "count")) for word in words}
     share = sum(counts.values()) / sentences.words

@@ -6,11 +6,11 @@ from spacy.tokens import DocBin, Span
 
 from spacy_reliable_ner.annotating import audit, auditing, folds, for_review
 from spacy_reliable_ner.annotating.notes import duplicate_notes, label_notes, shared_notes
-from spacy_reliable_ner.annotating.suspects import rank
+from spacy_reliable_ner.annotating.ranking import rank
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
 from spacy_reliable_ner.corpora import read_corpus
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation.matching import Annotation, Entity
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 from tests.conftest import TINY_MODEL, marked
 from tests.release.support import read_rows, run
 
@@ -58,7 +58,7 @@ def test_the_planted_mistakes_come_first(tmp_path):
     rows = read_rows(tmp_path / "a.jsonl")
     assert set(summary(rows[:4])) == set(PLANTED.values())
     assert {row["doc_id"] for row in rows[:4]} == {"31", "32", "33", "34"}
-    assert [row["score"] for row in rows] == sorted((row["score"] for row in rows), reverse=True)
+    assert all(row["score"] > 0.5 for row in rows[:4]) and "likely to be real" in result.output
     assert all(row["mentions"] for row in rows[:4])
     assert "3 of the 3 development sentences" in result.output
 
@@ -96,20 +96,34 @@ def test_the_papers_schedules_can_be_shortened(preset):
     assert nlp.get_pipe("reliable_ner").labels == ("LOC", "PER")
 
 
-def test_other_mentions_settle_equal_doubts():
-    docs = docs_of("[Vey LOC] , [Vey PER] , [Vey PER] , [Roe LOC] , [Roe LOC]")
-    guesses = {Entity(e.start_char, e.end_char, e.label_): 0.99 for e in docs[0].ents}
-    for start in (0, 18):
-        guesses |= {Entity(start, start + 3, "LOC"): 0.1, Entity(start, start + 3, "PER"): 0.9}
-    rows = rank([Annotation(docs[0])], [guesses])
-    assert [row["text"] for row in rows] == ["Vey", "Roe"] and rows[0]["score"] > rows[1]["score"]
+def simulated(mistakes, false_alarms):
+    """200 names. The model is sure that some labels are wrong, and doubts some right ones."""
+    docs, guesses = [], []
+    for n in range(200):
+        docs += docs_of(
+            f"We spied [Name{n:03} {'LOC' if n < mistakes or n == 199 else 'PER'}] there"
+        )
+        doubt = 0.8 if 100 <= n < 100 + false_alarms else 0.999 if n == 199 else 0.001
+        guesses.append({Entity(9, 16, "PER"): 1 - doubt, Entity(9, 16, "LOC"): doubt})
+    return docs, guesses
 
 
-def test_a_mild_doubt_is_not_listed(monkeypatch):
-    docs = docs_of("[Vey LOC] met [Roe LOC]")
-    guesses = {Entity(0, 3, "LOC"): 0.2, Entity(0, 3, "PER"): 0.8, Entity(8, 11, "PER"): 1.0}
-    monkeypatch.setattr(auditing, "cross_validate", lambda *_: [guesses])
-    assert summary(audit(docs, tiny_config(1)).rows) == [("label", "Roe", "LOC", "PER")]
+@pytest.mark.parametrize("mistakes", [0, 5, 20])
+def test_the_scores_tell_mistakes_from_false_alarms_and_no_row_is_dropped(mistakes, monkeypatch):
+    docs, guesses = simulated(mistakes, 40)
+    monkeypatch.setattr(auditing, "cross_validate", lambda *_: guesses)
+    rows = audit(docs, tiny_config(1)).rows
+    assert len(rows) == mistakes + 40
+    assert {row["doc"] for row in rows if row["score"] > 0.5} == set(range(mistakes))
+    assert mistakes - 1 <= sum(row["score"] for row in rows) <= 2 * mistakes + 2
+
+
+def test_a_name_with_two_labels_is_found_though_the_model_agrees_with_both():
+    docs = docs_of(*["[Vey PER] met [Roe LOC]"] * 4, "[Vey LOC] met Roe")
+    guesses = [{Entity(e.start_char, e.end_char, e.label_): 0.9 for e in d.ents} for d in docs]
+    rows = rank(list(map(Annotation, docs)), guesses)
+    assert set(summary(rows)) == {("label", "Vey", "LOC", "PER"), ("missed", "Roe", None, "LOC")}
+    assert all(row["inconsistent"] and row["doc"] == 4 for row in rows)
 
 
 def test_what_was_not_annotated_is_not_missed():
@@ -142,8 +156,7 @@ def test_notes_on_duplicates_and_shared_text():
     assert not list(shared_notes(docs, docs_of("Nothing of the kind.")))
 
 
-def test_the_corpus_goes_out_for_review_and_comes_back_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(auditing, "WORTH_READING", 0)
+def test_the_corpus_goes_out_for_review_and_comes_back_whole(tmp_path):
     docs = docs_of(*corpus()[26:38])
     DocBin(docs=docs).to_disk(data := tmp_path / "data.spacy")
     tiny_config(2).to_disk(config := tmp_path / "config.cfg")
@@ -154,7 +167,7 @@ def test_the_corpus_goes_out_for_review_and_comes_back_whole(tmp_path, monkeypat
         d.text: d.to_json()["ents"] for d in docs
     }
     suspicions = [doc.user_data["suspicion"] for doc in back]
-    assert suspicions == sorted(suspicions, reverse=True) and suspicions[0] > 0
+    assert suspicions[0] > 0 == suspicions[-1]
 
 
 def test_a_reviewer_is_told_what_to_look_at():
@@ -171,7 +184,7 @@ def test_bad_input(tmp_path):
     grouped.spans["sc"] = [Span(grouped, 0, 1, "PER")]
     for data, config, message in [
         (docs, tmp_path / "bad.cfg", "bad.cfg is no training config"),
-        (docs, NLP.config, "one reliable_ner component"),
+        (docs, NLP.config, "0 reliable_ner components"),
         (docs[:1], tiny_config(1), "too little text"),
         ([grouped], tiny_config(1), "--nested"),
     ]:

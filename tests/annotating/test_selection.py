@@ -10,6 +10,7 @@ from spacy_reliable_ner.corpora.batches import EXPORT_FORMATS
 from spacy_reliable_ner.errors import InputError
 from tests.conftest import ROOT, read_sample
 from tests.release.support import run
+from tests.teaching.conftest import save_bert
 
 POOL = ROOT / "assets" / "sample" / "test.jsonl"
 DULL = "It was the end of the day, and there was not much to do."
@@ -105,6 +106,18 @@ def test_predictions_come_back_only_when_accepted(
         d.to_json()["ents"] for d in select(trained, test_texts, 4)
     ]
     assert docs[0].user_data["source"] in {row["id"] for row in read_sample("test")}
+
+
+def test_a_hugging_face_tagger_suggests_the_first_batch(tmp_path):
+    model = save_bert(tmp_path / "bert", {"Ada": "B-PER"})
+    (text := tmp_path / "text.txt").write_text("Ada left for Liège.\nThen Ada sang.\n", "cp1252")
+    (first := tmp_path / "first.conll").write_text("Ada B-PER\nleft O\nfor O\nLiège O\n", "cp1252")
+    options = "--exclude", first, "--encoding", "cp1252", "--input-format", "lines"
+    run("select", model, text, batch := tmp_path / "batch.jsonl", *options)
+    [row] = map(json.loads, batch.read_text("utf-8").splitlines())
+    [span] = row["spans"]
+    assert (row["text"], span["start"], span["label"]) == ("Then Ada sang.", 5, "PER")
+    assert 0.5 < span["score"] <= 1
 
 
 def test_the_suffix_tells_the_format(trained_path, tmp_path):

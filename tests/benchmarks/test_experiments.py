@@ -1,18 +1,35 @@
 """The experiments' arithmetic, and that the docs show their results."""
 
+import re
+
 import pytest
 
 from benchmarks import cells, common, nested, tables
 from benchmarks.grid import RUNS
-from tests.conftest import ROOT
-
-PAGES = "benchmarks confidence distill few-labels papers saving training"
 
 
-@pytest.mark.parametrize("page", ["README", *(f"docs/{name}" for name in PAGES.split())])
+@pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
 def test_the_tables_are_those_of_the_results(page):
-    text = (ROOT / f"{page}.md").read_text("utf-8")
-    assert "<!-- table" in text and tables.fill(text) == text
+    text = page.read_text("utf-8")
+    assert tables.fill(text) == text, "Run: python -m benchmarks.tables"
+
+
+def test_a_run_without_a_result_shows_no_figure(tmp_path, monkeypatch):
+    monkeypatch.setattr(common, "RESULTS", tmp_path)
+    for name in tables.TABLES.keys() - {"zhang", "lin_models", "lin_gates"}:
+        assert not re.search(r"\d", tables.markdown(name).partition("\n")[2]), name
+    common.save_result("nested-flat", {"test": {"all": 0.5, "outer": 0.625, "inner_recall": 0}})
+    assert tables.markdown("nested").splitlines()[2:] == ["| `default` | 50.0 | 62.5 | 0.0 |"]
+
+
+def test_the_ablation_compares_like_seeds(tmp_path, monkeypatch):
+    monkeypatch.setattr(common, "RESULTS", tmp_path)
+    whole = [{"gold": 60, "raw": 50, "collection": 61}, {"gold": 70, "raw": 70, "collection": 73}]
+    common.save_result("ablation-nl-500", {"nothing": whole, "gates": [{"gold": 58, "raw": 51}]})
+    assert list(tables.ablation())[1:] == [
+        ("gates", "–", "−2.0", "+1.0", "–", "–"),
+        ("votes", "–", "−2.0", "–", "–", "–"),
+    ]
 
 
 def test_cells_cover_every_seed(tmp_path, monkeypatch):

@@ -6,7 +6,9 @@ import random
 import re
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -81,6 +83,41 @@ def write_rows(path, rows):
 
 def read_rows(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def make_pdf(text):
+    """One page, with the text in Helvetica."""
+    from pypdf import PdfWriter
+    from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
+    def named(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    page = (writer := PdfWriter()).add_blank_page(200, 200)
+    font = named(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    page.update(named(Resources=named(Font=named(F1=font))))
+    (content := ContentStream(None, None)).set_data(f"BT /F1 9 Tf ({text}) Tj ET".encode())
+    page.replace_contents(content)
+    writer.write(written := BytesIO())
+    return written.getvalue()
+
+
+def make_docx(*paragraphs):
+    schemas = "http://schemas.openxmlformats.org"
+    related = f"{schemas}/officeDocument/2006/relationships"
+    body = "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in paragraphs)
+    with zipfile.ZipFile(written := BytesIO(), "w") as archive:
+        archive.writestr(
+            "_rels/.rels",
+            f'<Relationships xmlns="{schemas}/package/2006/relationships"><Relationship Id="r1" '
+            f'Type="{related}/officeDocument" Target="word/document.xml"/></Relationships>',
+        )
+        archive.writestr(
+            "word/document.xml",
+            f'<w:document xmlns:w="{schemas}/wordprocessingml/2006/main" xmlns:r="{related}">'
+            f"<w:body>{body}</w:body></w:document>",
+        )
+    return written.getvalue()
 
 
 class Stop(BaseException):

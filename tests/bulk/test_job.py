@@ -18,7 +18,9 @@ from tests.bulk.support import (
     to_lines,
     write_rows,
 )
-from tests.conftest import fit, tiny_pipeline
+from tests.conftest import attending_pipeline, fit
+
+pytestmark = pytest.mark.corpus_attention
 
 TWO_PASSES = ["--collection", "--evidence", "--chunk-size", 1500]
 
@@ -70,8 +72,9 @@ def test_processes_pipes_and_resuming_give_the_same_bytes(trained_path, source, 
     job = [trained_path, source, output, *TWO_PASSES]
     piped = tag(trained_path, "-", "-", *TWO_PASSES, stdin=to_lines(sample_rows())).stdout_bytes
     assert stop_in_write(2, *job)
-    report = tag(*job, "--n-process", 2).stderr
-    assert "Resuming" in report and "Indexing" not in report
+    with patch("spacy_reliable_ner.bulk.job.IndexTask", None):  # The saved index is used.
+        report = tag(*job, "--n-process", 2).stderr
+    assert "Resuming" in report
     assert output.read_bytes() == piped
 
 
@@ -99,7 +102,7 @@ def test_a_docbin_carries_confidence_and_only_the_evidence_asked_for(
 
 @pytest.mark.filterwarnings("ignore:All or nearly all training Docs")
 def test_nested_spans_are_written_with_their_confidence(tmp_path):
-    nlp = tiny_pipeline(spans_key="names")
+    nlp = attending_pipeline(spans_key="names")
     examples = []
     for town in ["Orle", "Tarn", "Askerby", "Zennock"] * 2:
         gold = nlp.make_doc(f"She joined the {town} City Council today .")

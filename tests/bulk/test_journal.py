@@ -1,6 +1,7 @@
 """Resuming: whenever a run stops, the next one must give the uninterrupted output."""
 
 import os
+from functools import partial
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -8,6 +9,7 @@ from unittest.mock import patch
 import pytest
 
 from spacy_reliable_ner.bulk import journal
+from spacy_reliable_ner.bulk.job import TagJob
 from spacy_reliable_ner.errors import InputError
 from tests.bulk.support import (
     expected_row,
@@ -125,3 +127,14 @@ def test_a_job_resumes_under_a_release_that_words_its_reports_otherwise(job, tmp
         saved.append(saved.fingerprint() | {"the installed software": ["0.0.1", "3.0.0"]})
     assert "Resuming" in tag(*job).stderr
     assert read_rows(tmp_path / "out.jsonl") == EXPECTED
+
+
+def test_a_job_from_before_mail_was_read_resumes_with_the_files_that_it_had(job, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    for name in ("a.txt", "b.eml", "c.txt"):
+        (folder / name).write_text("From: Zoë\nMessage-ID: <1>\n\nOslo")
+    arguments = job[0], folder, tmp_path / "old.jsonl", "--chunk-size", 1
+    with patch("spacy_reliable_ner.cli.tag.TagJob", partial(TagJob, plain_only=True)):
+        assert stop_in_write(1, *arguments)
+    assert "Resuming after 1 records" in tag(*arguments).stderr
+    assert [row["id"] for row in read_rows(arguments[2])] == ["a.txt", "c.txt"]

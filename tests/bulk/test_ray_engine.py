@@ -26,7 +26,10 @@ from tests.bulk.support import (
 )
 from tests.release.support import run
 
-pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="needs the extra")
+pytestmark = [
+    pytest.mark.corpus_attention,
+    pytest.mark.skipif(not find_spec("ray"), reason="needs the extra"),
+]
 
 # The call with which Ray's head describes its cluster. A look-up fails before it is made.
 DESCRIBE_CLUSTER = """

@@ -10,6 +10,7 @@ from spacy.tokens import Doc, DocBin
 from spacy_reliable_ner.bulk.reading import InputFormat, list_files, read_records, read_texts
 from spacy_reliable_ner.bulk.texts import BadRecord
 from spacy_reliable_ner.errors import InputError
+from tests.bulk.support import make_docx, make_pdf
 
 
 def read(path, data, **options):
@@ -75,11 +76,11 @@ def test_a_folder_is_read_in_name_order(tmp_path):
     (tmp_path / "b" / "x.TXT").write_text("second")
     (tmp_path / "c.jsonl.gz").write_bytes(gzip.compress(b'{"id": 7, "text": "third"}'))
     (tmp_path / "a.txt").write_text("first")
-    (tmp_path / "notes.md").write_text("other")
+    (tmp_path / "notes.log").write_text("other")
     (tmp_path / ".hidden.txt").write_text("hidden")
     found = [(record.fields["id"], record.text) for record in read_records(tmp_path)]
     assert found == [("a.txt", "first"), ("b/x.TXT", "second"), (7, "third")]
-    assert list_files(tmp_path, InputFormat.AUTO)[1] == [tmp_path / "notes.md"]
+    assert list_files(tmp_path, InputFormat.AUTO)[1] == [tmp_path / "notes.log"]
     assert list_files(tmp_path, InputFormat.TEXT)[1] == []
 
 
@@ -128,6 +129,37 @@ def test_texts_come_with_ids_and_a_bad_one_raises(tmp_path):
 @pytest.mark.parametrize("text", ["BZh is how this starts", "PAR1 is a gene", "a,b\n1,2\n"])
 def test_text_that_resembles_another_format_is_text(tmp_path, text):
     assert [record.text for record in read(tmp_path / "a.txt", text.encode())] == [text]
+
+
+MAIL = b"From: Ada <a@x.example>\nSubject: Hi\n"
+MAIL += b"Content-Transfer-Encoding: base64\nMIME-Version: 1.0\n\nT3Nsbw==\n"
+SHOWN = "From: Ada <a@x.example>\n\nSubject: Hi\n\nOslo"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "texts"),
+    [
+        ("a.eml", MAIL, [SHOWN]),
+        ("1.", MAIL, [SHOWN]),
+        ("a.mbox", (b"From a Tue Mar  4 09:12:00 2025\n" + MAIL) * 2, [SHOWN] * 2),
+        (
+            "a.html",
+            b"<meta charset=latin1><p>Zo\xeb <b>B</b>.<script>x</script><p>Go",
+            ["Zoë B.\n\nGo"],
+        ),
+        ("a.md", b"# Oslo", ["# Oslo"]),
+        ("a.json", b'[\n {"text": "a"},\n {"text": "b"}\n]', ["a", "b"]),
+        ("a.json", b'{"text": "a"}\n{"text": "b"}', ["a", "b"]),
+        ("a.json", b'{\n"people": [{"name": "Ada", "note": "left"}]}', ["Ada\n\nleft"]),
+        ("a.docx", make_docx("Ada", "left"), ["Ada\n\nleft"]),
+        ("a.pdf", make_pdf("Ada"), ["Ada\n"]),
+        ("a.csv", b"Export, March\n\nid;Text\n1;a, b\n", ["a, b"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_kind_of_file_gives_the_text_that_a_reader_sees(tmp_path, name, data, texts):
+    (tmp_path / name).write_bytes(data)
+    assert [record.text for record in read_texts(tmp_path)] == texts
 
 
 def test_an_unusable_input_names_the_remedy(tmp_path):

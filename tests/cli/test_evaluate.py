@@ -105,10 +105,10 @@ def test_a_pipeline_that_sets_nothing_is_pointed_out(folder):
 @pytest.mark.parametrize(
     "data, options, message",
     [
-        ("absent.spacy", [], "absent.spacy does not exist"),
+        ("absent.spacy", [], "absent.spacy: no such file"),
         ("text.spacy", [], "text.spacy is not a spaCy DocBin"),
         ("cut.spacy", [], "cut.spacy is not a spaCy DocBin, or is damaged"),
-        ("empty.spacy", [], "holds no text"),
+        ("empty.spacy", [], "found no annotated documents"),
         ("unlabelled.spacy", [], "has entity annotation"),
         ("gold.spacy", ["--collection"], "Leave out --collection"),
         ("gold.spacy", ["--compare-by-sentence"], "Name it with --compare"),

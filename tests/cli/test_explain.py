@@ -12,6 +12,8 @@ from spacy_reliable_ner.cli.explain import explain_command
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.explanation import explain
 
+pytestmark = pytest.mark.corpus_attention
+
 SAMPLE = Path(__file__).parents[2] / "assets" / "sample"
 TEXT = json.loads((SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()[0])["text"]
 

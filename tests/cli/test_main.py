@@ -1,4 +1,5 @@
 import io
+import sys
 
 import pytest
 
@@ -14,3 +15,12 @@ def test_redirected_output_is_utf_8_whatever_the_locale(tmp_path, monkeypatch):
         main()
     stream.flush()
     assert "Łódź".encode() in stream.buffer.getvalue()
+
+
+def test_a_missing_package_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("Some text.\n")
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    monkeypatch.setattr("sys.argv", ["", "vectors", "a.txt", "vectors", "--lang", "xx"])
+    with pytest.raises(SystemExit, match="needs gensim.*`pip install .`"):
+        main()

@@ -10,10 +10,10 @@ import typer
 from spacy.tokens import DocBin
 
 from spacy_reliable_ner.cli import app
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from spacy_reliable_ner.corpora import read_corpus, write_corpus
 from spacy_reliable_ner.corpora.batches import check_batch
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.pipeline.presets import make_config
 from tests.conftest import ROOT
 from tests.release.support import run
 
@@ -157,7 +157,7 @@ def test_no_command_destroys_work(work, monkeypatch, command):
     [
         "convert parts parts/all.spacy --lang en",
         "calibrate model dev.spacy final",
-        "evaluate model . --output model/report.json",
+        "evaluate model dev.spacy --output model/report.json",
         "select model texts batch.json",
         "select model texts batch.conll",
         "select model texts batch.spacy",

@@ -46,7 +46,7 @@ def test_rows_keep_their_fields_and_order_and_gain_entities(ruler, tmp_path):
     assert read_rows(tmp_path / "out.jsonl") == expected
     entity_count = sum(len(row["ents"]) for row in expected)
     assert f"Records tagged: 50. Entities: {entity_count}." in result.stderr
-    assert "Tagging: 50 records" in result.stderr
+    assert "Tagging:" not in result.stderr  # A log gets no progress bar.
     assert sorted(os.listdir()) == ["in.jsonl", "out.jsonl"]
 
 
@@ -60,14 +60,14 @@ def test_a_pipe_carries_rows_and_nothing_else(ruler):
 def test_a_folder_names_the_files_that_it_passes_over(ruler, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.txt").write_bytes("Hi\r\nZoë".encode("cp1252"))
-    (tmp_path / "in/b.pdf").write_text("Oslo")
+    (tmp_path / "in/b.png").write_text("Oslo")
     write_rows(tmp_path / "in/c.jsonl", [{"body": "Oslo", "ents": "old"}])
     result = tag(ruler, "in", "out.jsonl", "--encoding", "cp1252", "--text-key", "body")
     assert read_rows(tmp_path / "out.jsonl") == [
         expected_row({"id": "a.txt", "text": "Hi\r\nZoë"}),
         {"body": "Oslo", "ents": expected_row({"text": "Oslo"})["ents"]},
     ]
-    assert "b.pdf" in result.stderr and result.exit_code == 0
+    assert "b.png" in result.stderr and result.exit_code == 0
 
 
 def test_bad_records_are_reported_and_the_rest_are_tagged(ruler, tmp_path):

@@ -45,7 +45,7 @@ def test_training_on_a_folder_stores_vectors_and_true_counts():
     assert nlp.vocab.vectors.shape == (3, 100)
     assert {word: counts[word] for word in words} == {"won": 14, "Orle": 7, ",": 7}
     assert rows_of(nlp, "won") == [0]
-    assert "Training: 100%" in output
+    assert "100%" not in output  # A log gets no progress bar.
     assert "Trained on 33 tokens" in output
 
 

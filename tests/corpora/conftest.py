@@ -3,7 +3,7 @@ import json
 import pytest
 import spacy
 
-from spacy_reliable_ner.corpora.corpus import read_with_report
+from spacy_reliable_ner.corpora.corpus import read_annotations
 from spacy_reliable_ner.corpora.options import ReadOptions
 from spacy_reliable_ner.corpora.origins import ORIGIN_KEY
 
@@ -15,6 +15,7 @@ class Result:
         self.docs = docs
         self.changes = report.changes
         self.warnings = report.warnings
+        self.losses = report.losses()
         self.detected = "\n".join(report.detected)
         self.dropped = report.dropped_nested
         self.spans = [(span.text, span.label_) for doc in docs for span in doc.spans.get("sc", ())]
@@ -39,7 +40,7 @@ def read(tmp_path_factory):
             content = "".join(json.dumps(record) + "\n" for record in content)
         path = folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return Result(*read_with_report(path, lang, ReadOptions(**options)))
+        return Result(*read_annotations(path, lang, ReadOptions(**options)))
 
     return read
 

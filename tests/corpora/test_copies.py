@@ -3,7 +3,7 @@ import json
 import pytest
 import spacy
 
-from spacy_reliable_ner.corpora.corpus import read_with_report
+from spacy_reliable_ner.corpora.corpus import read_annotations
 from spacy_reliable_ner.corpora.options import ReadOptions
 
 TEXTS = ["Mira left Tarn", "Ives won"]
@@ -15,7 +15,7 @@ def read_folder(tmp_path):
     def read(*files):
         for number, records in enumerate(files):
             (tmp_path / f"file{number}").write_text("\n".join(map(json.dumps, records)))
-        docs, report = read_with_report(tmp_path, spacy.blank("xx"), ReadOptions())
+        docs, report = read_annotations(tmp_path, spacy.blank("xx"), ReadOptions())
         return [
             [token.ent_type_ or token.ent_iob_ for token in doc] for doc in docs
         ], report.changes

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from numba.core import config
 
-from spacy_reliable_ner.nn import kernels, lanes, machine
+from spacy_reliable_ner.core.runtime import kernels, lanes, machine
 
 KERNEL = """
-from spacy_reliable_ner.decoding.compiling import compiled
+from spacy_reliable_ner.core.decoding.compiling import compiled
 
 from .middle import STEP
 

@@ -11,11 +11,11 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
-from spacy_reliable_ner.decoding.constraints import tag_probabilities
-from spacy_reliable_ner.decoding.lattice import Lattice, implied_moves
-from spacy_reliable_ner.decoding.moves import legal_moves
-from spacy_reliable_ner.decoding.spans import assign_layers
-from spacy_reliable_ner.decoding.tags import HARD, JOIN_COSTS
+from spacy_reliable_ner.core.decoding.constraints import tag_probabilities
+from spacy_reliable_ner.core.decoding.lattice import Lattice, implied_moves
+from spacy_reliable_ner.core.decoding.moves import legal_moves
+from spacy_reliable_ner.core.decoding.spans import assign_layers
+from spacy_reliable_ner.core.decoding.tags import HARD, JOIN_COSTS
 
 NAMES = ["O", "B0", "I0", "E0", "S0", "B1", "I1", "E1", "S1"]
 WELL_FORMED = re.compile(r"(O|S\d|B(\d)(I\2)*E\2)*")

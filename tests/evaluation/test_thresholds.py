@@ -4,12 +4,12 @@ import spacy
 from scipy.stats import binomtest
 from spacy.tokens import DocBin
 
-from spacy_reliable_ner.decoding.spans import Spans
+from spacy_reliable_ner.core.decoding.spans import Spans
+from spacy_reliable_ner.core.runtime.thresholds import beyond
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate
 from spacy_reliable_ner.evaluation.calibrate import calibrate
 from spacy_reliable_ner.evaluation.thresholds import Trial, choose, fit_thresholds, wilson
-from spacy_reliable_ner.inference.thresholds import beyond
 from tests.conftest import confidences, predictor_of, sample_examples
 from tests.release.support import run
 
@@ -154,10 +154,14 @@ def test_scoring_fits_nothing_and_training_keeps_the_thresholds(trained, gold):
         ({"precision": 95}, "such as 0.95"),
         ({"recall": float("nan")}, "such as 0.95"),
         ({"precision": 0.9, "recall": 0.9}, "either"),
-        ({"recall": 0.9}, "threshold = 0.5"),
     ],
 )
 def test_bad_targets(trained, gold, targets, message):
-    trained.get_pipe("reliable_ner").threshold = 0.5
     with pytest.raises(InputError, match=message):
         fit_thresholds(trained, "reliable_ner", gold, **targets)
+
+
+def test_a_recall_takes_away_the_threshold_that_would_undo_it(trained, gold):
+    trained.get_pipe("reliable_ner").threshold = 0.99
+    fitted = fit_thresholds(trained, "reliable_ner", gold, recall=0.9)
+    assert fitted["after"][None]["covered"] >= 0.9

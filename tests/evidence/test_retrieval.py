@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import spacy
 
-from spacy_reliable_ner.evidence.document import document_support, group
-from spacy_reliable_ner.evidence.index import (
+from spacy_reliable_ner.core.evidence.document import document_support, group
+from spacy_reliable_ner.core.evidence.index import (
     MENTION,
     CorpusIndex,
     Passage,
@@ -16,8 +16,10 @@ from spacy_reliable_ner.evidence.index import (
     combine,
     look_up,
 )
-from spacy_reliable_ner.evidence.topics import fit_topics
-from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.core.evidence.topics import fit_topics
+from spacy_reliable_ner.core.text.tokens import flatten
+
+pytestmark = pytest.mark.corpus_attention
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,9 +11,9 @@ from spacy.training import Example
 from typer.testing import CliRunner
 
 from spacy_reliable_ner.cli import app
+from spacy_reliable_ner.core.training.gold import TEACHER_KEY
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.explanation import explain
-from spacy_reliable_ner.training.gold import TEACHER_KEY
 from tests.conftest import fit, marked, predictor_of, sample_examples, tiny_pipeline
 
 VOTING = {"corpus_mentions": 8, "corpus_vote": 3.0, "document_mentions": 0}

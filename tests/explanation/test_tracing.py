@@ -2,12 +2,16 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import spacy
 from spacy.tokens import Doc
 
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.explanation import explain
+from tests.conftest import set_network
+
+pytestmark = pytest.mark.corpus_attention
 
 SAMPLE = Path(__file__).parents[2] / "assets" / "sample"
 TEXT = json.loads((SAMPLE / "train.jsonl").read_text(encoding="utf-8").splitlines()[0])["text"]
@@ -57,6 +61,10 @@ def test_a_sentences_effect_is_what_deleting_it_costs(trained_path):
     # With no stored index, since deleting a sentence could change the document's topic.
     store = replace(ner.predictor.store, index=ner.build_index([]))
     ner.predictor = replace(ner.predictor, store=store)
+    # A tiny tagger gives all these mentions about one state. Random weights tell them apart.
+    weights, noise = ner.predictor.network.weights, np.random.default_rng(0)
+    names = "upper.narrow.weight", "upper.lstm.input_weight"
+    set_network(nlp, {name: noise.normal(size=weights[name].shape).astype("f") for name in names})
     sentences = [
         f"{text} .".split()
         for text in (
@@ -141,7 +149,7 @@ def test_components_before_and_after_the_tagger(nlp):
 
 
 def test_what_cannot_be_explained_is_refused(nlp):
-    with pytest.raises(InputError, match="none is active"):
+    with pytest.raises(InputError, match="no active reliable_ner"):
         explain(spacy.blank("en"), TEXT)
     with pytest.raises(InputError, match="Choose from: reliable_ner"):
         explain(nlp, TEXT, component="ner")

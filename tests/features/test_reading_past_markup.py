@@ -7,9 +7,9 @@ import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.core.text.tokens import flatten
+from spacy_reliable_ner.core.training.gold import read_gold
 from spacy_reliable_ner.tokenizing import blank_pipeline
-from spacy_reliable_ner.training.gold import read_gold
 
 OURS, SPACYS = blank_pipeline("en"), spacy.blank("en")
 

@@ -8,9 +8,9 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_reliable_ner.features.term_lists import read_terms, with_terms
-from spacy_reliable_ner.features.terms import NO_TERMS
-from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.core.text.tokens import flatten
+from spacy_reliable_ner.core.words.term_lists import read_terms, with_terms
+from spacy_reliable_ner.core.words.terms import NO_TERMS
 from tests.conftest import fit, marked, tiny_pipeline
 from tests.training.test_real_data import invented, names
 

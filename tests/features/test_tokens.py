@@ -9,8 +9,8 @@ import pytest
 import spacy
 from spacy.tokens import Doc
 
-from spacy_reliable_ner.features.tokens import flatten
-from spacy_reliable_ner.features.windows import make_windows
+from spacy_reliable_ner.core.text.tokens import flatten
+from spacy_reliable_ner.core.text.windows import make_windows
 
 nlp = spacy.blank("en")
 

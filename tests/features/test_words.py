@@ -7,9 +7,9 @@ import pytest
 import spacy
 from spacy.vectors import Vectors
 
-from spacy_reliable_ner.features.characters import Characters
-from spacy_reliable_ner.features.signals import reliability_signals
-from spacy_reliable_ner.features.vectors import VectorTable
+from spacy_reliable_ner.core.words.characters import Characters
+from spacy_reliable_ner.core.words.signals import reliability_signals
+from spacy_reliable_ner.core.words.vectors import VectorTable
 from tests.conftest import fit, marked, sample_examples, tiny_pipeline
 
 

@@ -2,10 +2,10 @@ import pytest
 import spacy
 import torch
 
-from spacy_reliable_ner.decoding.tags import BEGIN, END, INSIDE, SINGLE
-from spacy_reliable_ner.nn.head import TagScores
-from spacy_reliable_ner.nn.sizes import Shape
-from spacy_reliable_ner.training import initialize
+from spacy_reliable_ner.core.decoding.tags import BEGIN, END, INSIDE, SINGLE
+from spacy_reliable_ner.core.nn.head import TagScores
+from spacy_reliable_ner.core.sizes import Shape
+from spacy_reliable_ner.core.training import initialize
 from tests.conftest import marked, predictor_of, tiny_pipeline
 
 

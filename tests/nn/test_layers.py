@@ -8,15 +8,15 @@ import torch
 from torch import sigmoid, tanh
 from torch.testing import assert_close
 
-from spacy_reliable_ner.features.characters import Characters
-from spacy_reliable_ner.features.chunks import pack_windows
-from spacy_reliable_ner.features.windows import make_windows
-from spacy_reliable_ner.nn.attention import GatedAttention
-from spacy_reliable_ner.nn.characters import CharacterCNN
-from spacy_reliable_ner.nn.context import ContextGates
-from spacy_reliable_ner.nn.functions import dropout
-from spacy_reliable_ner.nn.gates import ReiGate, ReliabilityGates
-from spacy_reliable_ner.nn.lstm import BiLSTM, unpack
+from spacy_reliable_ner.core.nn.attention import GatedAttention
+from spacy_reliable_ner.core.nn.characters import CharacterCNN
+from spacy_reliable_ner.core.nn.context import ContextGates
+from spacy_reliable_ner.core.nn.functions import dropout
+from spacy_reliable_ner.core.nn.gates import ReiGate, ReliabilityGates
+from spacy_reliable_ner.core.nn.lstm import BiLSTM, unpack
+from spacy_reliable_ner.core.text.windows import make_windows
+from spacy_reliable_ner.core.training.chunks import pack_windows
+from spacy_reliable_ner.core.words.characters import Characters
 
 STARTS = np.cumsum([0, 3, 1, 7, 2, 7])
 

@@ -5,11 +5,14 @@ import pytest
 import spacy
 from scipy.special import softmax
 
-from spacy_reliable_ner.evidence.ballots import LIKELIEST, ballots, tally
-from spacy_reliable_ner.nn import sizes
-from spacy_reliable_ner.nn.sizes import Shape
-from spacy_reliable_ner.nn.tagger import Tagger
-from spacy_reliable_ner.pipeline.migrations import hash_the_words
+from spacy_reliable_ner.core import sizes
+from spacy_reliable_ner.core.evidence.ballots import LIKELIEST, ballots, tally
+from spacy_reliable_ner.core.nn.tagger import Tagger
+from spacy_reliable_ner.core.pipeline.migrations import hash_the_words
+from spacy_reliable_ner.core.runtime.network import Network
+from spacy_reliable_ner.core.sizes import Shape
+from spacy_reliable_ner.core.training.shim import snapshot
+from spacy_reliable_ner.core.training.torch_network import build_module
 from tests.conftest import confidences, fit, marked, predictor_of, tiny_pipeline
 
 VOTING = {"corpus_mentions": 8, "corpus_vote": 3.0}
@@ -37,7 +40,7 @@ def test_the_weights_grow_in_line_with_the_labels(trained):
 def test_it_learns_and_keeps_its_results_through_saving_and_a_new_label(tmp_path):
     nlp, examples = pipeline(20)
     assert fit(nlp, examples, 25, drop=0.0).evaluate(examples)["ents_f"] == 1
-    assert predictor_of(nlp).network.crf.shared
+    assert predictor_of(nlp).network.shape.lean
     nlp.to_disk(tmp_path)
     ner = (loaded := spacy.load(tmp_path)).get_pipe("reliable_ner")
     ner.add_label("NEW")
@@ -61,13 +64,14 @@ def test_an_earlier_network_with_many_labels_keeps_its_table(trained, monkeypatc
     settings = predictor_of(trained).network.settings
     with monkeypatch.context() as patch:
         patch.setattr(sizes, "MANY_LABELS", 100)
-        network = Tagger(settings, Shape(30, 0, 0, 1, True, True)).to_dict()
+        network = snapshot(Tagger(settings, Shape(30, 0, 0, 1, True, True))).to_dict()
     del network["shape"]["full_tables"]
     lexicon = {"forms": [], "taught_common": []}
     hash_the_words(
         {"predictor": {"network": network, "lexicon": lexicon}, "training": {"heads": {}}}
     )
-    assert Tagger.from_dict(network, settings).crf.transitions.shape == (121, 121)
+    module = build_module(Network.from_dict(network, settings), Tagger, "cpu")
+    assert module.crf.transitions.shape == (121, 121)
 
 
 @pytest.mark.parametrize("full_tables", [False, True])

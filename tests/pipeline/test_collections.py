@@ -7,11 +7,21 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import spacy
 
 from spacy_reliable_ner import CorpusIndex
-from tests.conftest import fit, marked, predictor_of, sample_examples, tiny_pipeline
+from tests.conftest import (
+    attending_pipeline,
+    fit,
+    marked,
+    predictor_of,
+    sample_examples,
+    set_network,
+)
+
+pytestmark = pytest.mark.corpus_attention
 
 
 @pytest.fixture
@@ -114,7 +124,7 @@ def test_an_index_from_older_weights_is_encoded_again(trained, ner, collection, 
     ("settings", "cause"), [({}, "topic model"), ({"match": "exact"}, "match")]
 )
 def test_an_index_from_another_pipeline_is_refused(ner, collection, settings, cause):
-    other = tiny_pipeline(**settings)
+    other = attending_pipeline(**settings)
     foreign = fit(other, sample_examples(other)[:4], 1).get_pipe("reliable_ner").build_index([])
     with pytest.raises(ValueError, match=cause), ner.use_corpus(foreign):
         pass
@@ -175,10 +185,12 @@ def test_one_block_serves_a_pool_of_threads(trained, ner, collection, test_texts
 
 def test_stored_states_carry_no_labels_of_their_own_document():
     def states(label, leave_out):
-        nlp = tiny_pipeline(leave_out=leave_out)
+        nlp = attending_pipeline(leave_out=leave_out)
         examples = [marked(nlp, f"[Ann PER] left. [Pell LOC] too. We saw [Quorvex {label}].")]
         spacy.util.fix_random_seed(0)
         nlp.initialize(lambda: examples)
+        weight = np.random.default_rng(0).normal(size=(9, 2, 32)).astype("f")  # It starts at zero.
+        set_network(nlp, {"encoder.words.label_weight": weight})
         store = predictor_of(nlp).store
         return store.encoded(store.index).states.tolist()
 

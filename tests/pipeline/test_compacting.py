@@ -4,7 +4,7 @@ import spacy
 from spacy.vectors import Vectors
 
 from spacy_reliable_ner import compact
-from spacy_reliable_ner.features.quantised import quantise
+from spacy_reliable_ner.core.words.quantised import quantise
 from tests.conftest import confidences, fit, marked, sample_examples, tiny_pipeline
 
 

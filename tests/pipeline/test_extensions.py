@@ -8,7 +8,10 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
-from tests.conftest import fit, read_sample, sample_examples, set_temperature, tiny_pipeline
+from spacy_reliable_ner.core.nn.attention import GatedAttention
+from tests.conftest import attending_pipeline, fit, read_sample, sample_examples, set_temperature
+
+pytestmark = pytest.mark.corpus_attention
 
 
 @pytest.fixture
@@ -43,10 +46,15 @@ def test_evidence_is_real(docs):
     assert min(levels["document"], levels["corpus"]) > 50
 
 
-def test_the_recorded_weights_are_the_attentions_own(trained, test_texts):
+def test_the_recorded_weights_are_the_attentions_own(trained, test_texts, monkeypatch):
     seen = []
-    attention = trained.get_pipe("reliable_ner").predictor.network.upper.attentions["document"]
-    attention.register_forward_hook(lambda _, __, out: seen.extend(out[1].flatten().tolist()))
+    forward = GatedAttention.forward
+
+    def noting(*arguments):
+        seen.extend((result := forward(*arguments))[1].flatten().tolist())
+        return result
+
+    monkeypatch.setattr(GatedAttention, "forward", noting)
     trained.get_pipe("reliable_ner").inspect(trained.make_doc(text := " ".join(test_texts[:4])))
     rows = trained(text)._.supporting_sentences
     recorded = {row["weight"] for row in rows if row["level"] == "document"}
@@ -127,7 +135,7 @@ def test_match_keys(match, expected):
             token.norm_ = token.lower_.replace("ll", "l")
         return doc
 
-    nlp = tiny_pipeline(match=match, first_phase_steps=0)
+    nlp = attending_pipeline(match=match, first_phase_steps=0)
     examples = sample_examples(nlp)[:12]
     for example in examples:
         annotate(example.predicted)

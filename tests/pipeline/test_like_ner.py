@@ -38,8 +38,8 @@ def blank(factory):
     return nlp
 
 
-def overfit(nlp, examples, optimizer=None, steps=60):
-    fix_random_seed(1)
+def overfit(nlp, examples, optimizer=None, steps=60, seed=0):
+    fix_random_seed(seed)
     optimizer = optimizer or nlp.initialize(lambda: examples)
     if nlp.get_pipe_meta("tagger").factory == "reliable_ner":
         optimizer.learn_rate = 0.02
@@ -74,6 +74,12 @@ def test_overfit_save_and_reload(nlp, tmp_path):
     assert_knows_the_data(spacy.load(tmp_path))
     assert_knows_the_data(pickle.loads(pickle.dumps(nlp)))
     assert nlp.get_pipe("tagger").labels == ("LOC", "ORG", "PER")
+
+
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_three_sentences_are_learnt_from_any_seed(seed):
+    overfit(nlp := blank("reliable_ner"), examples_for(nlp), seed=seed)
+    assert_knows_the_data(nlp)
 
 
 def test_scores_and_metadata(nlp):

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from spacy.tokens import Span
 
-from spacy_reliable_ner.pipeline.name_groups import fullest_forms, name_group, parse_name
+from spacy_reliable_ner.core.pipeline.name_groups import fullest_forms, name_group, parse_name
 from tests.conftest import marked
 
 NLP = spacy.blank("en")

@@ -5,7 +5,7 @@ import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from spacy_reliable_ner.pipeline.presets import make_config
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from tests.conftest import fit, sample_examples, tiny_pipeline
 
 TEXT = "She left the University of Pellmouth for Tolvey Marine. Pellmouth was wet. So was Harnwick."

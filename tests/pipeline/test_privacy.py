@@ -7,14 +7,16 @@ import pytest
 import spacy
 from spacy.cli.package import package
 from spacy.cli.train import train
+from spacy.kb import InMemoryLookupKB
 from spacy.strings import get_string_id, hash_string
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
 from spacy_reliable_ner import without_text
 from spacy_reliable_ner.cli import app
+from spacy_reliable_ner.core.pipeline.privacy import REMOVED
+from spacy_reliable_ner.core.words.lexicon import lower_form
 from spacy_reliable_ner.explanation import explain
-from spacy_reliable_ner.features.lexicon import lower_form
 from tests.conftest import TINY_MODEL, confidences, fit, marked, predictor_of, sample_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The development set")
@@ -77,10 +79,13 @@ def test_a_trained_calibrated_and_packaged_pipeline(folder):
     package(folder / "calibrated", folder / "package", create_sdist=False)
     assert len(list((folder / "package").rglob("model.bin"))) == 1
     assert [leaks(folder / name) for name in ("training", "calibrated", "package")] == [[], [], []]
+    assert not [f for f in folder.glob("*/**/config.cfg") if str(folder) in f.read_text("utf-8")]
 
 
 def test_a_student(folder):
     config = spacy.util.load_config(folder / "training/model-last/config.cfg")
+    config["paths"].update({name: str(folder / f"{name}.spacy") for name in ("train", "dev")})
+    config["paths"]["text"] = str(folder / "text.jsonl")
     config.to_disk(folder / "student.cfg")
     options = "--text", folder / "text.jsonl", "--teacher", folder / "training/model-last"
     run("distill", folder / "student.cfg", folder / "taught", *options, "--steps", 50)
@@ -139,3 +144,36 @@ def test_a_pipeline_from_python_tags_alike_without_its_sentences(vote, test_text
     ner.save_sentences = True
     without_text(nlp).to_disk(tmp_path / "open")
     assert "Fennzorath" in leaks(tmp_path / "open")
+
+
+def test_a_knowledge_base_keeps_its_own_strings_alone(tmp_path):
+    def make_kb(vocab):
+        kb = InMemoryLookupKB(vocab, 3)
+        kb.add_entity("Q42", 1, [1, 2, 3])
+        kb.add_alias("Petrel", ["Q42"], [1.0])
+        return kb
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    linker = nlp.add_pipe("entity_linker")
+    linker.set_kb(make_kb)
+    nlp.initialize()
+    nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "SHIP", "pattern": "Petrel"}])
+    nlp(TEXTS[0])
+    without_text(nlp).to_disk(tmp_path)
+    assert leaks(tmp_path) == [] and linker.kb.vocab is nlp.vocab is linker.vocab
+    assert spacy.load(tmp_path)("The Petrel sank.").ents[0].kb_id_ == "Q42"
+
+
+def test_only_the_stand_in_loses_its_paths_and_only_those_that_loading_can_spare(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.vocab.lookups.add_table("lexeme_norm", {"a": "b"})
+    paths = {"train": "a.spacy", "vectors": "/ward/vectors", "rules": "/rules", "other": "spacy"}
+    nlp.config["paths"].update(paths)
+    nlp.config["nlp"]["after_creation"] = {"@callbacks": "ours", "path": "${paths.rules}"}
+    nlp.config["initialize"]["components"]["ner"] = {"counts": str(tmp_path), "kind": "word"}
+    before, getters = nlp.config.copy(), dict(nlp.vocab.lex_attr_getters)
+    saved = without_text(nlp).config
+    assert [saved["paths"][key] for key in paths] == [None, REMOVED, "/rules", "spacy"]
+    assert saved["initialize"]["components"]["ner"] == {"counts": REMOVED, "kind": "word"}
+    assert nlp.config == before and nlp.vocab.lex_attr_getters == getters

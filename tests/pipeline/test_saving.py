@@ -11,7 +11,7 @@ import spacy
 from spacy.vectors import Vectors
 
 from spacy_reliable_ner import CorpusIndex
-from spacy_reliable_ner.pipeline import component
+from spacy_reliable_ner.core.pipeline import saving
 from tests.conftest import ROOT, fit, sample_examples, tiny_pipeline
 
 FIXTURE = ROOT / "tests" / "fixtures" / "format-1"
@@ -55,7 +55,7 @@ def test_missing_file(path):
 
 def test_newer_format(trained, path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(component, "MIGRATIONS", (*component.MIGRATIONS, dict))
+        patch.setattr(saving, "MIGRATIONS", (*saving.MIGRATIONS, dict))
         trained.to_disk(path)
     with pytest.raises(ValueError, match="newer format.*Upgrade"):
         spacy.load(path)

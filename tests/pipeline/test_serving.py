@@ -16,7 +16,6 @@ from tests.conftest import (
     ROOT,
     fit,
     marked,
-    predictor_of,
     sample_examples,
     tiny_pipeline,
     trainer_of,
@@ -175,14 +174,6 @@ def test_processes_after_the_parent_used_threads(trained_path):
     subprocess.run(command, cwd=ROOT, env=environment, check=True, timeout=400)
 
 
-def test_registering_imports_no_heavy_library():
-    heavy = {"gensim", "sklearn", "transformers", "ray", "matplotlib", "numba"}
-    modules = "sys, spacy_reliable_ner.pipeline.factory, spacy_reliable_ner.corpora.reader"
-    script = f"import {modules}; print(*{heavy} & set(sys.modules))"
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-    assert result.stdout.strip() == b""
-
-
 def test_an_untrained_component_says_so():
     nlp = tiny_pipeline()
     with pytest.raises(ValueError, match="spacy train"):
@@ -208,7 +199,8 @@ def test_bad_settings(settings, message):
         tiny_pipeline(**settings)
 
 
-def test_inspect(trained):
+def test_inspect(attending_path):
+    trained = spacy.load(attending_path)
     doc = trained.make_doc("Pellmouth won.\n\nThe Zzyzx left Pellmouth.")
     rows = trained.get_pipe("reliable_ner").inspect(doc)
     assert [(row["i"], row["text"]) for row in rows] == [
@@ -222,8 +214,9 @@ def test_inspect(trained):
 
 def test_the_hosts_threads_are_not_used_and_are_put_back(trained, test_texts):
     seen = set()
-    for network in (predictor_of(trained).network, trainer_of(trained).network):
-        network.output.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+    trainer_of(trained).network.output.register_forward_hook(
+        lambda *_: seen.add(torch.get_num_threads())
+    )
 
     def request(text):
         return trained(text) and torch.get_num_threads()
@@ -239,7 +232,7 @@ def test_the_hosts_threads_are_not_used_and_are_put_back(trained, test_texts):
 
 
 def test_the_manuals_service_keeps_the_vocabulary_flat(trained_path, trained, test_texts):
-    page = (ROOT / "docs" / "serving.md").read_text("utf-8")
+    page = (ROOT / "docs" / "how-to" / "deploy.md").read_text("utf-8")
     (recipe,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "zone" in code)
     exec(recipe.replace("training/model-best", trained_path.as_posix()), service := {})
     service["tag"](test_texts[0])

@@ -1,4 +1,5 @@
 import socket
+from pathlib import Path
 
 import pytest
 import spacy
@@ -38,3 +39,7 @@ def ruler():
 def ruler_path(ruler, tmp_path_factory):
     ruler.to_disk(path := tmp_path_factory.mktemp("ruler"))
     return path
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}

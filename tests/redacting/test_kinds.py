@@ -5,7 +5,9 @@ import json
 import mailbox
 import os
 import re
+import signal
 import stat
+import sys
 import zipfile
 from base64 import b64encode
 from email import message_from_bytes, policy
@@ -18,12 +20,14 @@ import spacy
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from spacy_reliable_ner.bulk.journal import Journal
+from spacy_reliable_ner.bulk.journal import Journal, open_journal
+from spacy_reliable_ner.bulk.tasks import TaggedChunk
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.io.table_writing import write_table
 from spacy_reliable_ner.io.tables import read_table
 from spacy_reliable_ner.redacting import job, redact
-from tests.bulk.support import Stop
+from tests.bulk.support import Stop, make_docx, make_pdf
+from tests.redacting.conftest import contents
 from tests.release.support import run
 
 SECRETS = re.compile(rb"(?i)tobias|okafor|brandt|quillfeather|5550147|555-0147|VG9iaWFz")
@@ -48,7 +52,7 @@ def make_mail():
     message["X-Sender"] = b64encode(b"Tobias").decode()
     message.set_content("Dear Tobias,\n\nFrom quillfeather: 212-555-0147\n", cte="base64")
     message.add_alternative(HTML, subtype="html", cte="base64")
-    message.add_attachment(b"Okafor", "application", "pdf", filename="Okafor.pdf")
+    message.add_attachment(b"Okafor", "image", "png", filename="Okafor.png")
     message.add_attachment(forwarded)
     return message
 
@@ -58,7 +62,7 @@ def source():
     (folder := Path("in/okafor")).mkdir(parents=True)
     (folder / "Tobias_Okafor.txt").write_bytes(b"  Okafor\r\n\r\nleft.\r\n")
     (folder / "tobias.okafor.txt.gz").write_bytes(gzip.compress(b"Tobias Okafor"))
-    (folder / "Brandt.pdf").write_bytes(b"Brandt")
+    (folder / "Brandt.png").write_bytes(b"Brandt")
     (folder / "page.html").write_text(HTML)
     for name in ("a.eml", "mail.Brandt"):
         Path("in", name).write_bytes(make_mail().as_bytes(policy=policy.SMTP))
@@ -103,17 +107,13 @@ def read_mail(path):
     return message_from_bytes(Path(path).read_bytes(), policy=policy.default)
 
 
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
-
-
 def test_every_kind_comes_back_with_its_layout_and_without_its_names(ruler, source):
     assert {path for path, _ in leaks(source)} == set(source.rglob("*"))
     done = redact(ruler, source, "out", review="review.html")
     out = Path("out")
     assert not leaks(out) and not SECRETS.search(Path("review.html").read_bytes())
     assert sorted(os.listdir()) == ["in", "out", "review.html"] and not done.bad_records
-    assert len(done.left_out) == 5 and "in/a.eml: the attachment Okafor.pdf" in done.left_out
+    assert len(done.left_out) == 5 and "in/a.eml: the attachment Okafor.png" in done.left_out
     assert done.dropped_headers == {"x-sender": 4}
 
     mail = read_mail(out / "a.eml")
@@ -204,9 +204,9 @@ def test_a_key_carries_stand_ins_into_a_later_run(ruler_path):
     [
         (b"Content-Transfer-Encoding: base64", b"VG9iaWFzI", "damaged base64"),
         (b"Content-Transfer-Encoding: x-custom", b"VG9iaWFz", "text/plain"),
-        (b"Content-Type: text/plain; charset=okafor", b"Okafor", "not okafor text"),
+        (b"Content-Type: text/plain; charset=okafor", b"Okaf\xf6r", "not okafor text"),
         (b"To: Okafor, Tobias <t@x.example>", b"Zo\xeb Brandt", "--encoding"),
-        (b"Content-Type: multipart/mixed; boundary=Okafor", b"VG9iaWFz", "multipart/mixed"),
+        (b"Content-Type: application/pdf", b"Okafor", "damaged"),
         (b"Content-Type: text/calendar", b"Okafor", "text/calendar"),
     ],
 )
@@ -223,10 +223,10 @@ def test_a_changed_input_and_an_output_of_another_kind_are_refused(ruler):
         with pytest.raises(InputError, match="ends in .txt"):
             redact(ruler, "a.txt", name)
     with (
-        patch.object(job, "sync_files", lambda _: Path("a.txt").write_text("Tobias, and Oslo")),
+        patch.object(job.Review, "add", lambda *_: Path("a.txt").write_text("Tobias, and Oslo")),
         pytest.raises(InputError, match="changed during the run"),
     ):
-        redact(ruler, "a.txt", "b.txt")
+        redact(ruler, "a.txt", "b.txt", review="review.html")
     assert not Path("b.txt").exists()
 
 
@@ -234,7 +234,7 @@ def test_the_review_lists_what_was_left_in_likeliest_first(trained, test_texts):
     Path("a.txt").write_text("<b> ".join(test_texts[:3]).lower(), "utf-8")
     redact(trained, "a.txt", "b.txt", review="review.html")
     page, output = (Path(name).read_text("utf-8") for name in ("review.html", "b.txt"))
-    rows = re.findall(r"<tr><td>([\d.]+)</td>.*?<mark>(.*?)</mark>", page, re.DOTALL)
+    rows = re.findall(r"<td>(0\.\d+)</td>.*?<mark>(.*?)</mark>", page, re.DOTALL)
     assert len(rows) > 3 and "<b>" not in page
     assert [p for p, _ in rows] == sorted((p for p, _ in rows), reverse=True)
     assert all(text in output for _, text in rows if text.isalpha())
@@ -250,10 +250,85 @@ def test_a_mistake_of_the_model_does_not_rename_a_field():
     assert list(json.loads(Path("b.jsonl").read_text())) == expected
 
 
-@pytest.mark.parametrize(
-    ("table", "expected"), [("a;b\nOslo;1,5\n", "a;b\n[LOC-1];1,5\n"), ("a|Oslo", "a|[LOC-1]\n|\n")]
-)
-def test_a_table_keeps_its_delimiter_and_header(ruler, table, expected):
-    Path("a.csv").write_text(table)
-    redact(ruler, "a.csv", "b.csv")
-    assert Path("b.csv").read_text("utf-8-sig") == expected
+def test_documents_and_attachments_come_back_as_text(ruler):
+    message = EmailMessage()
+    message["From"] = "Customer Support <help@x.example>"
+    message.set_content("Our support team")
+    message.add_attachment("firstName;note\nThandiwe;ok\n", "csv", filename="Okafor.csv")
+    message.add_attachment(make_pdf("Tobias Okafor"), "application", "x-any", filename="a.pdf")
+    files = {"a.eml": message.as_bytes(), "b.docx": make_docx("Tobias Okafor", "left")}
+    files |= {"b.pdf": make_pdf("In Oslo"), "c.md": b"# Oslo", "scan.pdf": make_pdf("")}
+    Path("in").mkdir()
+    for name, data in files.items():
+        Path("in", name).write_bytes(data)
+    [scan] = redact(ruler, "in", "out").bad_records
+    assert "scan.pdf" in scan and "no text" in scan
+    parts = [(p.get_filename(), p.get_content()) for p in read_mail("out/a.eml").iter_parts()]
+    assert parts == [
+        (None, "Our support team\n"),
+        ("part-2.csv", "firstName,note\n[PER-2],ok\n"),
+        ("part-3.txt", "[PER-3]\n"),
+    ]
+    texts = {path.name: path.read_text().split() for path in Path("out").glob("[b-s]*")}
+    assert texts == {
+        "b.txt": ["[PER-3]", "left"],
+        "b (2).txt": ["In", "[LOC-1]"],
+        "c.md": ["#", "[LOC-1]"],
+    }
+
+
+def test_a_miss_on_the_review_page_is_corrected_with_a_list(ruler_path):
+    Path("a.txt").write_text("Oslo. Later we met Thandiwe, and Thandiwe left.")
+    run("redact", ruler_path, "a.txt", "b.txt", "--review", "review.html", "--key", "key.json")
+    terms = re.findall(r'type="checkbox" value="(.*?)"', Path("review.html").read_text())
+    assert terms == ["Thandiwe", "Later"]
+    Path("hide.txt").write_text(f"{terms[0]}\r\n\r\n", "utf-16")
+    Path("keep.txt").write_text("oslo")
+    run("redact", ruler_path, "a.txt", "b.txt", "--hide", "hide.txt", "--keep", "keep.txt")
+    assert Path("b.txt").read_text() == "Oslo. Later we met [TERM-1], and [TERM-1] left."
+    with pytest.raises(InputError, match="is no review"):
+        run("redact", ruler_path, "a.txt", "b.txt", "--review", "key.json")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes and any bytes in a name")
+def test_a_pipe_and_a_latin_1_name_in_a_folder(ruler_path):
+    Path("in").mkdir()
+    os.mkfifo("in/pipe.txt")
+    Path(os.fsdecode(b"in/Zo\xeb caf\xe9.txt")).write_text("Zoë Brandt and Thandiwe")
+    result = run("redact", ruler_path, "in", "out", "--review", "review.html", status=3)
+    assert "in/pipe.txt" in result.stderr and "[PER-1] café.txt" in os.listdir("out")
+    assert "[PER-1] café.txt" in Path("review.html").read_text()
+
+
+def test_sigterm_removes_the_copy_of_standard_input(ruler_path, monkeypatch):
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Ray's tests leave a handler that ends pytest.
+    Path("private").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", os.path.abspath("private"))
+
+    def end(*_):
+        assert contents("private") and callable(signal.getsignal(signal.SIGTERM))
+        signal.raise_signal(signal.SIGTERM)
+
+    with patch.object(Journal, "append", end):
+        run("redact", ruler_path, "-", "-", stdin="Tobias Okafor", status=143)
+    assert not os.listdir("private") and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_run_that_an_earlier_release_began_is_finished(ruler):
+    Path("a.txt").write_text("Oslo 1234567")
+    with open_journal(Path("b.txt").resolve()) as journal:
+        journal.append({"the command": "redact"}, TaggedChunk("", 2, 0, [], [b"[0]", b"[12]"]))
+    redact(ruler, "a.txt", "b.txt")
+    assert Path("b.txt").read_text() == "[LOC-1] [NUMBER-1]"
+
+
+def test_a_hugging_face_model_redacts_and_tags():
+    pytest.importorskip("transformers")
+    from tests.teaching.conftest import save_bert
+
+    save_bert(Path("bert"), {"Ada": "B-PER"})
+    assert run("redact", "bert", "-", "-", stdin="Ada").stdout == "[PER-1]"
+    [entity] = json.loads(run("tag", "bert", "-", "-", "--n-process", 2, stdin="Ada").stdout)[
+        "ents"
+    ]
+    assert entity["label"] == "PER" and entity["confidence"] > 0.5

@@ -16,6 +16,8 @@ PIPELINES = ["default", "fast", "first-phase", "tok2vec", "calibrated", "lin2019
 FORMAT_2 = RELEASE.with_name("format-2")
 STORED = [(RELEASE, name) for name in PIPELINES]
 STORED += [(FORMAT_2, path.name) for path in sorted((FORMAT_2 / "pipelines").iterdir())]
+FORMAT_3 = RELEASE.with_name("format-3")
+STORED += [(FORMAT_3, name) for name in ("default", "fine-tuned", "transformer")]
 TOLERANCE = 1e-3
 
 

@@ -10,6 +10,7 @@ from spacy.lang.lex_attrs import is_punct
 from spacy_reliable_ner import CorpusIndex
 from tests.release.support import (
     FORMAT_2,
+    FORMAT_3,
     RELEASE,
     STORED,
     TEXTS,
@@ -24,7 +25,9 @@ from tests.release.support import (
     spans,
 )
 
-EACH_RELEASE = pytest.mark.parametrize("release", [RELEASE, FORMAT_2], ids=["1", "2"])
+EACH_RELEASE = pytest.mark.parametrize(
+    "release", [RELEASE, FORMAT_2, FORMAT_3], ids=["1", "2", "3"]
+)
 
 
 @pytest.mark.parametrize(("release", "name"), STORED)
@@ -38,8 +41,9 @@ def test_a_pipeline_tags_as_it_did_and_again_after_saving(release, name, tmp_pat
         found = {
             "labels": ner.labels,
             "entities": describe(nlp.pipe(TEXTS)),
-            "inspect": ner.inspect(nlp.make_doc(TEXTS[3])),
         }
+        if "inspect" in expected:
+            found["inspect"] = ner.inspect(nlp.make_doc(TEXTS[3]))
         assert_same(found, expected)
 
 
@@ -146,7 +150,7 @@ def test_an_interrupted_job_resumes(release, name, source, options, tmp_path, mo
     result = run(*command, stdin=(release / "texts.jsonl").read_bytes(), status=3)
     assert "Resuming after 3 records" in result.stderr
     assert "line 2: is not valid JSON" in result.stderr
-    entities = 41 if release == RELEASE else 39
+    entities = sum(len(row["ents"]) for row in read_rows(release / "outputs" / "stdin.jsonl"))
     assert f"Records tagged: 7. Entities: {entities}. Bad records, left out: 1." in result.stderr
     read = read_rows if name.endswith(".jsonl") else lambda path: describe(read_docs(path))
     assert_same(read(output), read(release / "outputs" / name))

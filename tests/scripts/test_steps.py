@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy
 import pytest
 import spacy
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 
 from scripts.configure import configure
 from scripts.convert import convert
@@ -56,13 +56,14 @@ def test_ontonotes_gives_english_with_four_labels_unless_told_otherwise():
     assert entities("dev") == [("english-nw", "PER"), ("today", "DATE")]
 
 
-def test_converted_files_are_copied():
-    Path("mine.spacy").write_bytes(DocBin().to_bytes())
+def test_converted_files_are_read_with_the_same_options():
+    doc = Doc(spacy.blank("xx").vocab, ["Jan", "in", "Gent"], ents=["B-PER", "O", "B-LOC"])
+    DocBin(docs=[doc]).to_disk("mine.spacy")
     fetch(RECORD, "custom", train="mine.spacy", dev="mine.spacy", test="mine.spacy", lang="nl")
     convert(RECORD, OUTPUT)
-    assert (OUTPUT / "test.spacy").read_bytes() == Path("mine.spacy").read_bytes()
-    with pytest.raises(InputError, match="already converted"):
-        convert(RECORD, OUTPUT, "genre=nw")
+    assert entities("test") == [("Jan", "PER"), ("Gent", "LOC")]
+    convert(RECORD, OUTPUT, "keep-labels=LOC")
+    assert entities("test") == [("Gent", "LOC")]
 
 
 @pytest.mark.parametrize("name", ["fast", "mine.cfg"])

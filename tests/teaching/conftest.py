@@ -6,7 +6,7 @@ import spacy
 import torch
 from spacy.tokens import DocBin
 
-from spacy_reliable_ner.pipeline.presets import make_config
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from tests.conftest import TINY_MODEL, read_sample, sample_examples
 
 

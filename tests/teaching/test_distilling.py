@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from scripts.distill import distill as project_step
 from spacy_reliable_ner.cli import app
+from spacy_reliable_ner.core.pipeline.presets import PRESETS, apply_settings
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate, read_gold
-from spacy_reliable_ner.pipeline.presets import PRESETS, apply_settings
 from spacy_reliable_ner.teaching import distill, stages, student, teachers
 from spacy_reliable_ner.teaching.pipelines import PipelineTeacher
 
@@ -240,10 +240,10 @@ def test_rounds_hold_a_bounded_part_of_the_text_and_enough_gold(tmp_path, monkey
     monkeypatch.setattr(stages, "SHARD_WORDS", 70)
     monkeypatch.setattr(student, "ROUND_WORDS", 700)
     nlp = ruler(PERSON=PEOPLE)
-    teacher = stages.Appointment({"PERSON": "PER"}, tmp_path, lambda: PipelineTeacher([nlp]))
+    teacher = stages.TeacherSpec({"PERSON": "PER"}, tmp_path, lambda: PipelineTeacher([nlp]))
     shards = stages.label_once(visits(400), [teacher], "the text")
     gold = [Example(nlp.make_doc("Ada is here ."), nlp("Ada is here ."))]
-    rounds = student.Lessons(gold, shards).rounds(nlp, random.Random(0))
+    rounds = student.TrainingSet(gold, shards).rounds(nlp, random.Random(0))
     parts = [[example.text for example in next(rounds)] for _ in range(4)]
     assert sorted(t for part in parts for t in part if "saw" in t) == sorted(visits(400))
     assert all(part.count("Ada is here .") in (17, 18) and len(part) <= 118 for part in parts)
@@ -258,7 +258,7 @@ def test_rounds_hold_a_bounded_part_of_the_text_and_enough_gold(tmp_path, monkey
         ({"teacher": "BLANK"}, "no component that sets entities"),
         ({"config": "TEXT"}, "text.txt is no training config"),
         ({"config": "BLANK_CONFIG"}, "has 0 reliable_ner components"),
-        ({"train": "TEXT"}, "not a spaCy DocBin"),
+        ({"train": "TEXT"}, "text.txt, line 1: no column holds tags"),
         ({"train": "NAMELESS"}, "has no entities"),
         ({"dev": "NAMELESS"}, "has no entities"),
         ({"dev": "OTHER"}, "no label to teach.*GPE, PERSON.*has PER.*--rename-labels"),

@@ -6,10 +6,9 @@ import pytest
 import torch
 from torch.torch_version import TorchVersion
 
+from spacy_reliable_ner.core.training import devices
+from spacy_reliable_ner.core.transformers import running
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.features import wordpieces
-from spacy_reliable_ner.teaching import inputs
-from spacy_reliable_ner.training import devices
 
 
 @pytest.mark.parametrize(
@@ -32,22 +31,13 @@ def test_libraries_that_cannot_share_a_gpu_are_refused(monkeypatch, kind, cupy, 
         devices.check_device()
 
 
-@pytest.mark.parametrize("kind, expected", [("cuda", ["pytorch"]), ("cpu", [])])
-def test_the_configs_allocator_is_applied_on_a_gpu(config, monkeypatch, kind, expected):
-    monkeypatch.setattr(inputs, "get_torch_default_device", lambda: torch.device(kind))
-    monkeypatch.setattr(inputs, "set_gpu_allocator", (applied := []).append)
-    config["system"]["gpu_allocator"] = "pytorch"
-    inputs.Setup(config, None, None, None)
-    assert applied == expected
-
-
 @pytest.mark.parametrize("native", [False, True])
 def test_the_precision_follows_the_models_device(monkeypatch, native):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: not native)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: native)
     monkeypatch.setattr(torch, "autocast", lambda kind, dtype: nullcontext(kind))
     with (
-        wordpieces.quick_precision(torch.device("cuda")) as on_gpu,
-        wordpieces.quick_precision(torch.device("cpu")) as on_cpu,
+        running.quick_precision(torch.device("cuda")) as on_gpu,
+        running.quick_precision(torch.device("cpu")) as on_cpu,
     ):
         assert (on_gpu, on_cpu) == (("cuda", None) if native else (None, "cpu"))

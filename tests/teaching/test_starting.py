@@ -2,13 +2,12 @@ import pytest
 import spacy
 import torch
 
-from spacy_reliable_ner.annotating.folds import fit
+from spacy_reliable_ner.core.pipeline.fitting import fit, initialized
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
+from spacy_reliable_ner.core.training.wrapper import shim_of
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate
-from spacy_reliable_ner.pipeline import driving
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 from spacy_reliable_ner.teaching import starting
-from spacy_reliable_ner.training.wrapper import shim_of
 from tests.conftest import ROOT, TINY_MODEL, marked, sample_examples
 
 TEXT = ROOT / "assets" / "sample" / "train.jsonl"
@@ -54,11 +53,11 @@ def test_a_start_with_other_labels_helps_and_is_learnt_once(trained_path, lesson
 
 
 def test_words_keep_their_rows_and_labels_start_afresh(trained_path, lessons):
-    config = configure(trained_path)
-    nlp = spacy.util.load_model_from_config(config)
-    driving.initialize(nlp, config, lambda: [marked(nlp, "Zq Zq Zq of of of the the the [Bo A]")])
+    text = "Zq Zq Zq of of of the the the [Bo A]"
+    nlp = initialized(configure(trained_path), lambda nlp: [marked(nlp, text)])
     ours, theirs = (each.get_pipe("reliable_ner") for each in (nlp, *lessons))
-    weights = shim_of(ours.model).network.state_dict(), theirs.predictor.network.state_dict()
+    pretrained = {name: torch.tensor(v) for name, v in theirs.predictor.network.weights.items()}
+    weights = shim_of(ours.model).network.state_dict(), pretrained
 
     def rows(tagger, own):
         words = tagger.predictor.words

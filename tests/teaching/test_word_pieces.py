@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import spacy
 
+from spacy_reliable_ner.core.words.piece_table import load_pieces
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.features.piece_table import load_pieces
 from tests.conftest import confidences, fit, predictor_of, sample_examples, tiny_pipeline
 from tests.release.support import run
-from tests.training.test_disguises import features_of
+from tests.training.test_augmenting import features_of
 
 transformers = pytest.importorskip("transformers")
 WORDS = ["the", "Zyxwvutsr", "\u200b", "a-b", "Ω", "the", "New York", "x" * 500]
@@ -35,7 +35,7 @@ def test_a_word_has_its_first_piece_and_the_sum_of_its_pieces(encoder):
 def test_a_pipeline_carries_its_pieces(encoder, tmp_path, test_texts):
     nlp, own = tiny_pipeline(), shutil.copytree(encoder, tmp_path / "encoder")
     nlp.config["initialize"]["components"]["reliable_ner"] = {"word_pieces": str(own)}
-    fit(nlp, sample_examples(nlp)[:20], epochs=4).to_disk(tmp_path / "model")
+    fit(nlp, sample_examples(nlp)[:20], epochs=12).to_disk(tmp_path / "model")
     shutil.rmtree(own)
     expected = confidences(nlp, test_texts)
     assert len(expected) > 20 and predictor_of(nlp).network.shape.vector_width == 32
@@ -45,14 +45,16 @@ def test_a_pipeline_carries_its_pieces(encoder, tmp_path, test_texts):
     assert confidences(pickle.loads(pickle.dumps(nlp)), test_texts) != pytest.approx(expected)
 
 
-def test_name_dropout_leaves_a_word_its_pieces(encoder):
+@pytest.mark.parametrize(("word", "share"), [("Zyxwvutsr", 0.25), ("Z", 0)])
+def test_name_dropout_hides_the_pieces_of_a_word_that_has_several(encoder, word, share):
     nlp = tiny_pipeline()
     nlp.initialize(lambda: sample_examples(nlp)[:20])
     np.random.seed(0)
     resources = replace(predictor_of(nlp).words, pieces=load_pieces(str(encoder)))
-    words = features_of(nlp, ["Zyxwvutsr"] * 400, resources, name_dropout=0.5)
-    assert words.disguised.sum() > 100
-    assert (words.vectors.numpy() == resources.pieces.find(["Zyxwvutsr"])).all()
+    words = features_of(nlp, [word] * 400, resources, name_dropout=0.5)
+    kept = (words.vectors.numpy() == resources.pieces.find([word])).all(axis=1)
+    assert words.disguised.sum() > 100 and not words.vectors[~kept].any()
+    assert 1 - kept.mean() == pytest.approx(share, abs=0.06)
 
 
 def test_init_config_checks_the_encoder(encoder, tmp_path):

@@ -4,8 +4,8 @@ import sys
 import pytest
 import spacy.lang
 
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.pipeline.presets import make_config
 from spacy_reliable_ner.tokenizing import blank_pipeline, tokenizer_config
 
 LANGUAGES = [module.name for module in pkgutil.iter_modules(spacy.lang.__path__) if module.ispkg]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import spacy
 
-from spacy_reliable_ner.features.markup import as_shown
 from spacy_reliable_ner.tokenizing import blank_pipeline, tokenizer
+from spacy_reliable_ner.tokenizing.markup import as_shown
 from tests.conftest import read_sample
 
 NLP, SPACYS = blank_pipeline("en"), spacy.blank("en")
@@ -95,6 +95,25 @@ def test_a_name_in_machine_text_is_a_span_of_tokens(lang):
 def test_numbers_links_and_addresses_stay_whole():
     whole = "1,500.25 12:30 1/2 https://example.org/a_B?c=d:e ann_Lee@example.org @ann_Lee :)"
     assert words(whole) == whole.split()
+
+
+def test_token_match_and_special_cases_are_never_cut():
+    nlp = blank_pipeline("en")
+    nlp.tokenizer.token_match = re.compile(r"[A-Z]+[/:=]\w+$").match
+    nlp.tokenizer.add_special_case("Ann|Bo", [{"ORTH": "Ann|Bo"}])
+    expected = "( ABC/Def ) , ID:x7 . abc / Def and/or , ( Ann|Bo )"
+    assert words("(ABC/Def), ID:x7. abc/Def and/or, (Ann|Bo)", nlp) == expected.split()
+
+
+@pytest.mark.parametrize("lang", ["es", "ru"])
+def test_a_special_case_with_a_space_is_found_wherever_spacy_finds_it(lang):
+    ours, theirs = blank_pipeline(lang), spacy.blank(lang)
+    for each in (ours, theirs):
+        each.tokenizer.add_special_case("EE. UU.", [{"ORTH": "EE. UU."}])
+    phrases = [rule for rule in theirs.tokenizer.rules if " " in rule.strip()]
+    for frame in ("{}", "apdo.{}", "a ({}), b", "x{}", "{}x", "abc-{} {}"):
+        for text in (frame.replace("{}", phrase) for phrase in phrases):
+            assert words(text, ours) == words(text, theirs)
 
 
 def test_plain_prose_has_spacys_tokens_and_norms():

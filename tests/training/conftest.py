@@ -7,7 +7,7 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import set_dot_to_object
 
-from spacy_reliable_ner.pipeline.presets import make_config
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from tests.conftest import TINY_MODEL, sample_examples
 
 

@@ -12,13 +12,24 @@ from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from spacy_reliable_ner.features.words import WordResources
-from spacy_reliable_ner.nn import tagger
-from spacy_reliable_ner.training import shim
-from spacy_reliable_ner.training.gold import TEACHER_KEY
+from spacy_reliable_ner.core.nn import tagger
+from spacy_reliable_ner.core.nn.head import TagScores
+from spacy_reliable_ner.core.training import adam
+from spacy_reliable_ner.core.training.gold import TEACHER_KEY
+from spacy_reliable_ner.core.training.wrapper import shim_of
+from spacy_reliable_ner.core.words.resources import WordResources
+from tests.conftest import (
+    attending_pipeline,
+    fit,
+    predictor_of,
+    sample_examples,
+    trainer_of,
+    weights_of,
+)
 from tests.conftest import confidences as entities
-from tests.conftest import fit, predictor_of, sample_examples, tiny_pipeline, trainer_of
 from tests.features.test_words import vector_pipeline
+
+pytestmark = pytest.mark.corpus_attention
 
 needs_gpu = pytest.mark.skipif(not (has_cupy_gpu and has_torch_cuda_gpu), reason="needs a GPU")
 
@@ -58,9 +69,9 @@ def on_meta(trained, monkeypatch):
 
     monkeypatch.setattr(torch, "lstm", lstm)
     monkeypatch.setattr(
-        shim, "adamw", lambda values, grads, *_, **__: torch._foreach_sub_(values, grads)
+        adam, "adamw", lambda values, grads, *_, **__: torch._foreach_sub_(values, grads)
     )
-    predictor_of(trained).network.to("meta")
+    shim_of(trained.get_pipe("reliable_ner").model)._device = torch.device("meta")
     trained.resume_training()
     return trained
 
@@ -76,7 +87,7 @@ def test_tagging_waits_for_the_device_once_a_batch(on_meta, test_texts):
 
 
 def test_a_training_step_waits_only_to_report_its_loss(on_meta, monkeypatch):
-    monkeypatch.setattr("spacy_reliable_ner.training.machine_text.SHARE", 0)
+    monkeypatch.setattr("spacy_reliable_ner.core.training.machine_text.SHARE", 0)
     examples, optimizer, counts = sample_examples(on_meta), on_meta.resume_training(), []
     examples[1].reference.spans[TEACHER_KEY] = SpanGroup(
         examples[1].reference, attrs={"scores": []}
@@ -87,15 +98,15 @@ def test_a_training_step_waits_only_to_report_its_loss(on_meta, monkeypatch):
         counts.append(traffic)
     assert counts[1].waits == counts[2].waits == 1 and counts[1].sent == counts[2].sent < 60
     assert counts[2].kernels < 1.3 * counts[1].kernels
-    assert all(value.is_meta for value in trainer_of(on_meta)._shim._averages.values())
+    assert all(value.is_meta for value in shim_of(trainer_of(on_meta).model)._averages.values())
 
 
 def test_clipping_needs_no_kernel_that_apples_gpus_lack(trained, monkeypatch):
     for check in ("_has_foreach_support", "_device_has_foreach_support"):
         monkeypatch.setattr(torch.nn.utils.clip_grad, check, lambda *_: False)
-    before = predictor_of(trained).network.output.weight.clone()
+    before = weights_of(trained)["output.weight"]
     trained.update(sample_examples(trained)[:1], sgd=trained.resume_training())
-    assert not torch.equal(predictor_of(trained).network.output.weight, before)
+    assert not torch.equal(weights_of(trained)["output.weight"], before)
 
 
 def test_every_thread_tags_under_the_models_own_ops(trained, monkeypatch):
@@ -122,12 +133,13 @@ def test_the_crf_gets_float32(trained_path, test_texts, monkeypatch, mixed_preci
     config = {"components.reliable_ner.model.mixed_precision": True}
     nlp = spacy.load(trained_path, config=config)
     types = []
-    predictor_of(nlp).network.output.register_forward_hook(
-        lambda _, __, out: types.append(out.dtype)
+    forward = TagScores.forward
+    monkeypatch.setattr(
+        TagScores, "forward", lambda *a: types.append((out := forward(*a)).dtype) or out
     )
     scored = nlp.get_pipe("reliable_ner").run([nlp.make_doc(test_texts[0])], trace=True)
     assert scored.scores.dtype == "float32"
-    assert types == [torch.bfloat16 if mixed_precision else torch.float32]
+    assert set(types) == {torch.bfloat16 if mixed_precision else torch.float32}
 
 
 @pytest.fixture
@@ -141,12 +153,12 @@ def cpu_afterwards():
 @pytest.mark.parametrize("mixed_precision", [False, True])
 def test_train_on_a_gpu_and_load_on_a_cpu(cpu_afterwards, test_texts, tmp_path, mixed_precision):
     spacy.require_gpu()
-    nlp = tiny_pipeline(vector_pipeline(), model={"mixed_precision": mixed_precision})
+    nlp = attending_pipeline(vector_pipeline(), model={"mixed_precision": mixed_precision})
     fit(nlp, sample_examples(nlp), 7).to_disk(tmp_path)
     assert nlp.evaluate(sample_examples(nlp, "dev"))["ents_f"] > 0.5
     predictor = predictor_of(nlp)
     assert predictor.network.device.type == "cuda"
-    assert predictor.words.features(predictor.words.look_up(["the"])).vectors.is_cuda
+    assert xp2torch(predictor.words.look_up(["the"]).found.vectors).is_cuda
     assert xp2torch(nlp.vocab.vectors.data).data_ptr() == nlp.vocab.vectors.data.data.ptr
     on_gpu = entities(nlp, test_texts)
     spacy.require_cpu()

@@ -7,23 +7,25 @@ import pytest
 import spacy
 import torch
 from spacy.training import Example
-from thinc.api import Adam, reduce_mean
+from thinc.api import Adam, reduce_mean, warmup_linear
 
-from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.features.wordpieces import WordPieces, by_size
-from spacy_reliable_ner.pipeline.presets import make_config
-from spacy_reliable_ner.pipeline.transformer import (
+from spacy_reliable_ner.core.pipeline.presets import make_config
+from spacy_reliable_ner.core.training.warm_up import skip_stalled_warm_up
+from spacy_reliable_ner.core.transformers.preset import (
     batch_by_passages,
     build_encoder,
     build_encoder_tok2vec,
 )
+from spacy_reliable_ner.core.transformers.wordpieces import WordPieces, by_size
+from spacy_reliable_ner.errors import InputError
 from tests.conftest import sample_examples
 
 pytest.importorskip("spacy_transformers")
 import tokenizers
 import transformers
 
-from spacy_reliable_ner.pipeline import encoder as encoders
+from spacy_reliable_ner.core.transformers import encoder as encoders
+from spacy_reliable_ner.core.transformers.quantising import quantise_encoder
 
 NLP = spacy.blank("en")
 TEXT = "Ada Quill met Bram in Ghent"
@@ -97,7 +99,7 @@ def native_bfloat16(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_reads_running_text_learns_in_its_upper_layers_and_reloads(kind, tmp_path):
+def test_each_kind_reads_running_text_learns_in_upper_layers_reloads_and_quantises(kind, tmp_path):
     model, layer = load(save(tmp_path, kind))
     text = f" {TEXT} Zq"
     marked = model.tokenizer(text, return_tensors="pt", return_token_type_ids=False)
@@ -119,6 +121,11 @@ def test_each_kind_reads_running_text_learns_in_its_upper_layers_and_reloads(kin
     loaded.from_bytes(layer.to_bytes())
     assert (loaded.predict([NLP(TEXT)])[0] == layer.predict([NLP(TEXT)])[0]).all()
 
+    if spacy.util.is_package("onnxruntime"):
+        docs = [NLP(TEXT), NLP(f"{TEXT} {TEXT} Zq " * 9)]
+        rough, exact = quantise_encoder(model).rows(docs), layer.predict(docs)
+        assert np.abs(np.concatenate(rough) - np.concatenate(exact)).mean() < 0.02
+
 
 def test_weights_in_half_precision_are_trained_and_kept_in_float32(tmp_path):
     model, layer = load(save(tmp_path, dtype=torch.bfloat16))
@@ -128,8 +135,34 @@ def test_weights_in_half_precision_are_trained_and_kept_in_float32(tmp_path):
         assert value.dtype == torch.float32 and torch.equal(value, weights(model)[name])
 
 
+def test_a_reload_keeps_small_settings_and_weights_that_are_not_contiguous(bert):
+    model, _ = load(bert)
+    dense = model.transformer.encoder.layer[0].attention.self.query.weight
+    dense.data = dense.data.T
+    loaded = build_encoder("gone").from_bytes(model.to_bytes())
+    torch.testing.assert_close(weights(loaded), weights(model), rtol=0, atol=0)
+    assert loaded.transformer.embeddings.LayerNorm.eps == 1e-12
+
+
+def test_loading_is_silent_about_unused_weights_but_not_missing_ones(tmp_path, capsys, caplog):
+    config = transformers.AutoConfig.from_pretrained(save(tmp_path))
+    transformers.BertForMaskedLM(config).save_pretrained(tmp_path)
+    capsys.readouterr()
+    transformers.logging.add_handler(caplog.handler)
+    try:
+        load(str(tmp_path))
+    finally:
+        transformers.logging.remove_handler(caplog.handler)
+    assert (capsys.readouterr().err, caplog.text) == ("", "")
+    assert transformers.logging.is_progress_bar_enabled()
+    config.num_hidden_layers += 1
+    config.save_pretrained(tmp_path)
+    with pytest.warns(UserWarning, match="no weights for 16 tensors, such as encoder.layer.3"):
+        load(str(tmp_path))
+
+
 def test_what_is_no_encoder_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Cannot load .* as a Hugging Face model"):
+    with pytest.raises(InputError, match="Cannot load the config of .* as a Hugging Face model"):
         load(str(tmp_path))
     (tmp_path / save(tmp_path) / "model.safetensors").unlink()
     with pytest.raises(InputError, match="Cannot load the weights"):
@@ -156,6 +189,19 @@ def test_a_step_is_adamw_at_a_rate_that_falls_with_the_size(bert, monkeypatch, s
     learn(layer, Adam(0.01, L2=0.2, eps=0.01, grad_clip=0.0), 3)
     learn(other, None, 3)
     torch.testing.assert_close(weights(ours), weights(theirs))
+
+
+@pytest.mark.parametrize("saved, share", [(False, 1), (True, encoders.CORRECTION_RATE)])
+def test_a_saved_encoder_learns_gently_where_no_schedule_is_stepped(bert, saved, share):
+    model, layer = load(bert)
+    if saved:
+        model.from_bytes(model.to_bytes())
+    before, optimizer = weights(model), Adam(warmup_linear(0.01, 1, 10**6), L2=0.0)
+    for _ in range(2):
+        skip_stalled_warm_up(optimizer, 1)
+    learn(layer, optimizer)  # Adam's first step moves a weight by the rate.
+    moved = max((value - before[name]).abs().max() for name, value in weights(model).items())
+    assert float(moved) == pytest.approx(0.01 * share, rel=0.01)
 
 
 def test_tagging_is_in_bfloat16_only_if_asked_and_native(bert, native_bfloat16):

@@ -55,11 +55,37 @@ def test_five_sentences(trained, sentences, batch_size, tmp_path):
     assert [names(nlp(example.text)) for example in examples] == expected
 
 
-def test_a_name_is_remembered_only_as_it_is_spelt_and_always_marked(trained):
+def test_a_name_is_learnt_only_as_it_is_spelt_and_where_it_is_marked(trained):
     texts = ["The [Marigold SHIP] sank.", "The [Swift SHIP] sank.", "Swift action helped."]
     tune(trained, [marked(trained, text) for text in texts], epochs=1)
     doc = trained("We saw the Marigold. A marigold grew. Swift work followed.")
     assert [text for text, label in names(doc) if label == "SHIP"] == ["Marigold"]
+
+
+def test_a_corrected_name_is_tagged_only_where_its_context_fits(trained):
+    before, others = f1(trained), ["Will you send it today?", "Page 3 has the totals."]
+    tune(trained, [marked(trained, t) for t in ("I spoke to [Will PER].", "We hired [Page PER].")])
+    assert names(trained("They spoke to Will about the quay.")) == [("Will", "PER")]
+    assert names(trained("The firm hired Page last year.")) == [("Page", "PER")]
+    assert not any(trained(text).ents for text in others) and f1(trained) > before - 0.02
+
+
+@pytest.mark.parametrize("beside", [[], ["[Oke Tamm PER] left early."]])
+def test_a_false_name_is_taught_away_by_a_sentence_with_no_entities(trained, beside, tmp_path):
+    before, texts = f1(trained), ["We had trouble with Zennock again.", "They moved to Brisk."]
+    assert all(trained(text).ents for text in texts)
+    tune(trained, [marked(trained, text) for text in texts + beside]).to_disk(tmp_path)
+    nlp = spacy.load(tmp_path)
+    assert not any(nlp(text).ents for text in texts) and f1(nlp) > before - 0.02
+    tune(nlp, [marked(nlp, "They moved to [Brisk LOC].")])  # A later round may change its mind.
+    assert names(nlp(texts[1])) == [("Brisk", "LOC")] and not nlp(texts[0]).ents
+
+
+def test_a_label_that_other_sentences_leave_unmarked_is_kept_and_reported(trained, caplog):
+    texts = ["[Ilsa Drummock PER] lives in Pellmouth.", "They moved to Pellmouth."]
+    tune(trained, [marked(trained, text) for text in texts])
+    assert names(trained(texts[1])) == [("Pellmouth", "LOC")]
+    assert caplog.text.count("never mark LOC") == 1
 
 
 def test_documents_that_are_annotated_for_a_new_label_alone(trained):

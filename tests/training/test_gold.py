@@ -7,8 +7,8 @@ import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from spacy_reliable_ner.training.gold import read_gold
-from spacy_reliable_ner.training.reports import count_entities
+from spacy_reliable_ner.core.training.gold import read_gold
+from spacy_reliable_ner.core.training.reports import count_entities
 
 vocab = spacy.blank("en").vocab
 NAMES = ["O", "B-X", "I-X", "L-X", "U-X", "B-Y", "I-Y", "L-Y", "U-Y", None]

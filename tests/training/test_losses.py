@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from spacy_reliable_ner.decoding.lattice import Lattice
-from spacy_reliable_ner.decoding.tags import HARD, JOIN_COSTS, WITHIN
-from spacy_reliable_ner.nn.crf import CRF
-from spacy_reliable_ner.training import losses
-from spacy_reliable_ner.training.losses import GRADIENT_SCALE, Targets, loss_and_gradients
+from spacy_reliable_ner.core.decoding.lattice import Lattice
+from spacy_reliable_ner.core.decoding.tags import HARD, JOIN_COSTS, WITHIN
+from spacy_reliable_ner.core.nn.crf import CRF
+from spacy_reliable_ner.core.training import losses
+from spacy_reliable_ner.core.training.losses import GRADIENT_SCALE, Targets, loss_and_gradients
 from tests.decoding.test_lattice import NAMES, path_score, paths, problem
 
 

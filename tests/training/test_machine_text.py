@@ -3,14 +3,15 @@
 import base64
 import random
 
+import numpy as np
 import pytest
 from spacy.tokens import Doc
 
-from spacy_reliable_ner.features.tokens import flatten
+from spacy_reliable_ner.core.text.tokens import flatten
+from spacy_reliable_ner.core.training import machine_text
+from spacy_reliable_ner.core.training.gold import read_gold
 from spacy_reliable_ner.tokenizing import blank_pipeline
-from spacy_reliable_ner.training import machine_text
-from spacy_reliable_ner.training.gold import read_gold
-from tests.conftest import fit, marked, predictor_of, sample_examples, tiny_pipeline
+from tests.conftest import fit, marked, predictor_of, sample_examples, set_network, tiny_pipeline
 
 NLP = blank_pipeline("en")
 
@@ -74,6 +75,6 @@ def test_a_corpus_s_own_characters_get_their_own_rows():
 
 
 def test_no_entity_is_punctuation_alone(trained):
-    predictor_of(trained).network.output.bias.data[0] = -100
+    set_network(trained, {"output.bias": -100 * np.eye(13, dtype="f")[0]})
     doc = trained(Doc(trained.vocab, [",", "Ann", "!", "?"], sent_starts=[1, 1, 1, 0]))
     assert [ent.text for ent in doc.ents] == ["Ann"]

@@ -9,8 +9,8 @@ import spacy
 import torch
 from thinc.api import SGD, Adam, Linear, PyTorchShim, RAdam
 
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.pipeline.presets import make_config
 from tests.conftest import (
     ROOT,
     TINY_MODEL,
@@ -19,8 +19,10 @@ from tests.conftest import (
     marked,
     predictor_of,
     sample_examples,
+    set_network,
     tiny_pipeline,
     trainer_of,
+    weights_of,
 )
 
 
@@ -76,7 +78,7 @@ def test_use_params_swaps_the_weights_that_tag(trained, test_texts):
 
 def test_an_optimizers_averages_are_the_weights_that_tag(trained):
     fit(trained, sample_examples(trained)[:8], 2, optimizer=(adam := Adam(use_averages=True)))
-    live, tagging = weights(shim_of(trained).network), weights(predictor_of(trained).network)
+    live, tagging = weights(shim_of(trained).network), weights_of(trained)
     assert not torch.equal(live["output.weight"], tagging["output.weight"])
     with trained.use_params(adam.averages):
         torch.testing.assert_close(weights(shim_of(trained).network), tagging)
@@ -112,7 +114,7 @@ def test_a_new_label_keeps_the_live_weights_their_gradient_and_their_moments():
         if grows:
             nlp.get_pipe("reliable_ner").add_label("SHIP")
         nlp.get_pipe("reliable_ner").finish_update(nlp._optimizer)
-        return weights(trainer_of(nlp).network), weights(predictor_of(nlp).network)
+        return weights(trainer_of(nlp).network), weights_of(nlp)
 
     for plain, grown in zip(run(False), run(True), strict=True):
         assert len(grown["output.bias"]) == len(plain["output.bias"]) + 4
@@ -121,7 +123,7 @@ def test_a_new_label_keeps_the_live_weights_their_gradient_and_their_moments():
 
 
 def test_the_architecture_in_the_manual_trains_tags_and_loads(test_texts, tmp_path):
-    page = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
     exec(re.search(r"```python\n([^`]*build_model[^`]*)```", page)[1], {})
     nlp = spacy.blank("en")
     model = {"@architectures": "my.DeeperTagger.v1", "hidden_width": TINY_MODEL["hidden_width"]}
@@ -129,10 +131,10 @@ def test_the_architecture_in_the_manual_trains_tags_and_loads(test_texts, tmp_pa
     fit(nlp, sample_examples(nlp)[:24], 5).to_disk(tmp_path)
     found = confidences(nlp, test_texts[:3])
     assert len(found) > 10 and confidences(loaded := spacy.load(tmp_path), test_texts[:3]) == found
-    predictor_of(loaded).network.extra.weight.data.zero_()
+    set_network(loaded, {"extra.weight": np.zeros((48, 48), "f")})
     assert confidences(loaded, test_texts[:3]) != found
     loaded.update([marked(loaded, "The [Petrel SHIP] sank.")])
-    assert type(predictor_of(loaded).network).__name__ == "DeeperTagger"
+    assert type(predictor_of(loaded).network.module).__name__ == "DeeperTagger"
 
 
 def test_another_kind_of_model_is_refused():

@@ -8,10 +8,10 @@ import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from spacy_reliable_ner.features.tokens import flatten
-from spacy_reliable_ner.pipeline.loop import batch_by_pieces
-from spacy_reliable_ner.training import trainer
-from spacy_reliable_ner.training.pieces import Whole
+from spacy_reliable_ner.core.pipeline.loop import batch_by_pieces
+from spacy_reliable_ner.core.text.tokens import flatten
+from spacy_reliable_ner.core.training import augmenting
+from spacy_reliable_ner.core.training.pieces import Whole
 from tests.conftest import fit, marked, predictor_of, sample_examples, tiny_pipeline, trainer_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*W102")
@@ -63,8 +63,8 @@ def test_the_batcher_bounds_every_step():
 
 
 def test_pieces_count_and_leave_out_their_whole_document(trained, monkeypatch):
-    seen, disguise = [], trainer.disguise
-    monkeypatch.setattr(trainer, "disguise", lambda *a: seen.append(a) or disguise(*a))
+    seen, disguise = [], augmenting.disguise
+    monkeypatch.setattr(augmenting, "disguise", lambda *a: seen.append(a) or disguise(*a))
     example = merged(trained, sample_examples(trained, "test") + sample_examples(trained, "dev"))
     before = predictor_of(trained).words.lexicon.counts.sum()
     for batch in list(batch_by_pieces(400)([example]))[:2]:
@@ -80,5 +80,5 @@ def test_one_document_that_is_the_whole_corpus_trains_in_steps():
     nlp = tiny_pipeline()
     fit(nlp, [merged(nlp, sample_examples(nlp))], 7)
     assert trainer_of(nlp).state.steps > 70
-    assert predictor_of(nlp).network.encoder.words.table.weight.any()
+    assert predictor_of(nlp).network.weights["encoder.words.table.weight"].any()
     assert nlp.evaluate(sample_examples(nlp, "dev"))["ents_f"] > 0.6

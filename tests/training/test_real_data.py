@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.training import Example
 
 from tests.conftest import (
+    attending_pipeline,
     fit,
     marked,
     predictor_of,
@@ -55,7 +56,9 @@ def test_a_list_of_surnames_is_not_read_as_full_names(trained):
     assert ("Ilsa\nDrummock", "PER") in names(trained(wrapped))
 
 
-def test_case_augmentation_finds_names_in_text_of_one_case(trained):
+def test_case_augmentation_finds_names_in_text_of_one_case(attending_path):
+    trained = spacy.load(attending_path)  # It has no case augmentation.
+
     def recall(nlp, recase):
         golds = [example.reference for example in sample_examples(nlp, "dev")]
         docs = nlp.pipe(Doc(nlp.vocab, [recase(token.text) for token in gold]) for gold in golds)
@@ -74,8 +77,8 @@ def test_case_augmentation_finds_names_in_text_of_one_case(trained):
 @pytest.mark.parametrize("level", ["document", "corpus"])
 def test_evidence_corrects_a_prediction(level, monkeypatch):
     """Only another sentence says whether a name is a person's or a place's."""
-    monkeypatch.setattr("spacy_reliable_ner.training.trainer.MIN_REFRESH_WORDS", 0)
-    monkeypatch.setattr("spacy_reliable_ner.training.trainer.REFRESH_WORDS_PER_MENTION", 2)
+    monkeypatch.setattr("spacy_reliable_ner.core.training.live_index.MIN_REFRESH_WORDS", 0)
+    monkeypatch.setattr("spacy_reliable_ner.core.training.live_index.REFRESH_WORDS_PER_MENTION", 2)
     rng, cues = random.Random(0), {"PER": "Mayor {} spoke.", "LOC": "We sailed to {} bay."}
 
     def cases(count):
@@ -88,7 +91,7 @@ def test_evidence_corrects_a_prediction(level, monkeypatch):
             )
 
     other = {"document": "corpus", "corpus": "document"}[level]
-    nlp = tiny_pipeline(model={f"{other}_mentions": 0}, topics=1)
+    nlp = attending_pipeline(model={f"{other}_mentions": 0}, topics=1)
     told, vague, whole = zip(*cases(200), strict=True)
     # The sentences that tell are unlabelled, or the label counts would give the answer.
     training = list(whole) if level == "document" else [*vague, *(case[0] for case in cases(200))]

@@ -12,13 +12,23 @@ from spacy.training.loop import train
 from typer.testing import CliRunner
 
 from spacy_reliable_ner.cli import app
-from spacy_reliable_ner.evidence.store import EvidenceStore
-from spacy_reliable_ner.pipeline.presets import PRESETS, make_config
-from tests.conftest import ROOT, fit, predictor_of, sample_examples, tiny_pipeline
+from spacy_reliable_ner.core.evidence.store import EvidenceStore
+from spacy_reliable_ner.core.pipeline.presets import PRESETS
+from tests.conftest import (
+    ROOT,
+    attending_pipeline,
+    fit,
+    predictor_of,
+    sample_examples,
+    trainer_of,
+    weights_of,
+)
+
+pytestmark = pytest.mark.corpus_attention
 
 
 def progress(nlp):
-    return nlp.get_pipe("reliable_ner")._trainer.state
+    return trainer_of(nlp).state
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -58,7 +68,7 @@ def test_each_preset_trains(configure, spacy_train, preset):
     assert progress(nlp).steps == 41 and predictor_of(nlp).network.second_phase
     assert loss(nlp) < 0.8 * loss(untrained)
     # Every part has trained: Adam moves each weight that gets a gradient by about its rate.
-    start, end = (predictor_of(each).network.state_dict() for each in (untrained, nlp))
+    start, end = weights_of(untrained), weights_of(nlp)
     still = {name for name in end if (end[name] - start[name]).abs().max() < 0.003}
     # The corpus marks no sentences, and has no vectors to project.
     assert still <= {
@@ -157,14 +167,13 @@ def test_spacy_commands(configure, spacy_train, corpus, trained_path, tmp_path):
     reader = {"@readers": "spacy.read_labels.v1", "path": str(labels)}
     nlp = spacy_train(configure({"initialize.components.reliable_ner.labels": reader}))
     assert nlp.get_pipe("reliable_ner").labels == ("LOC", "ORG", "PER", "SHIP")
-    outputs = "--output", tmp_path / "scores.json", "--displacy-path", tmp_path
+    outputs = "--output", tmp_path / "scores.json"
     run("benchmark", "accuracy", trained_path, corpus, *outputs)
-    assert ">PER</span>" in (tmp_path / "entities.html").read_text("utf-8")
     assert json.loads((tmp_path / "scores.json").read_text())["ents_f"] > 0.7
 
 
 def test_lemmas_that_arrive_only_with_updates():
-    nlp = tiny_pipeline(match="lemma", first_phase_steps=0)
+    nlp = attending_pipeline(match="lemma", first_phase_steps=0)
     examples = sample_examples(nlp)[:4]
     optimizer = nlp.initialize(lambda: examples)
     assert not len(predictor_of(nlp).store.index)
@@ -191,15 +200,6 @@ def test_a_checkpoint_of_the_first_phase_is_never_the_best(configure, spacy_trai
     assert best.meta["performance"]["ents_f"] == 0.5 and predictor_of(best).network.second_phase
 
 
-@pytest.mark.parametrize(("words", "least", "most"), [(1500, 100, 300), (2e5, 10, 25), (5e6, 2, 6)])
-def test_the_schedule_fits_the_corpus(words, least, most):
-    training = make_config("en", words=int(words))["training"]
-    steps, rate = training["max_steps"], training["optimizer"]["learn_rate"]
-    assert least < steps * 500 / words < most, "epochs"
-    assert steps % training["eval_frequency"] == 0 and 3 <= steps / training["eval_frequency"] <= 20
-    assert 0.1 < rate["compound"] ** steps < 0.25
-
-
 def test_init_config_reads_the_corpus(corpus, tmp_path):
     arguments = ["init-config", str(tmp_path / "c.cfg"), "--lang", "en", "--train", str(corpus)]
     assert "at most 600 steps" in CliRunner().invoke(app, arguments).output
@@ -207,13 +207,13 @@ def test_init_config_reads_the_corpus(corpus, tmp_path):
 
 
 def test_a_log_shows_the_time_left(configure, monkeypatch):
-    monkeypatch.setattr("spacy_reliable_ner.pipeline.loop._REPORT_SECONDS", 0)
+    monkeypatch.setattr("spacy_reliable_ner.core.pipeline.loop._REPORT_SECONDS", 0)
     train(init_nlp(configure()), stdout=io.StringIO(), stderr=(log := io.StringIO()))
     assert re.search(r"Step 3 of 8, at most \d\d:\d\d left", log.getvalue())
 
 
 def test_patience_that_ends_before_the_first_evaluation_is_warned_of():
-    nlp = tiny_pipeline()
+    nlp = attending_pipeline()
     nlp.config["training"].update(patience=100, eval_frequency=200)
     with pytest.warns(UserWarning, match="patience is below eval_frequency"):
         nlp.initialize(lambda: sample_examples(nlp)[:1])

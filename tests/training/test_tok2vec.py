@@ -14,7 +14,7 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from thinc.api import NumpyOps
 
-from spacy_reliable_ner.pipeline.frozen import cache_frozen
+from spacy_reliable_ner.core.transformers.frozen import cache_frozen
 from tests.conftest import fit, read_sample, sample_examples, tiny_pipeline
 
 CNN = {

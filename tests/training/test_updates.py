@@ -12,15 +12,20 @@ import torch
 from spacy.training import Example
 from thinc.api import SGD, Adam
 
-from spacy_reliable_ner.inference.thresholds import Thresholds
-from tests.conftest import confidences as scores
+from spacy_reliable_ner.core.runtime.thresholds import Thresholds
+from spacy_reliable_ner.core.training.shim import snapshot
 from tests.conftest import (
+    attending_pipeline,
     fit,
     predictor_of,
     sample_examples,
-    tiny_pipeline,
+    set_network,
     trainer_of,
+    weights_of,
 )
+from tests.conftest import confidences as scores
+
+pytestmark = pytest.mark.corpus_attention
 
 NO_NOISE = {"name_dropout": 0.0, "reference_sentences": 0.0, "average_decay": 0.0}
 NO_DROPOUT = {"signal_dropout": 0.0, "feature_dropout": 0.0}
@@ -53,24 +58,24 @@ def weights(nlp):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_parameter_gets_a_gradient(variant, monkeypatch):
-    monkeypatch.setattr("spacy_reliable_ner.nn.tagger.MIXED_PRECISION_DEVICES", ("cpu",))
-    nlp = tiny_pipeline(model=VARIANTS[variant], first_phase_steps=0)
+    monkeypatch.setattr("spacy_reliable_ner.core.nn.tagger.MIXED_PRECISION_DEVICES", ("cpu",))
+    nlp = attending_pipeline(model=VARIANTS[variant], first_phase_steps=0)
     examples = sample_examples(nlp)[:12]
     fit(nlp, examples, 1)
     nlp.update(examples, sgd=False, drop=0.1)
     for name, value in network(nlp).named_parameters():
         if value.requires_grad and "boundary" not in name:  # The sample marks no sentences.
             assert value.grad.isfinite().all() and value.grad.any(), name
-    other = tiny_pipeline(model=VARIANTS[variant]).from_bytes(nlp.to_bytes())
+    other = attending_pipeline(model=VARIANTS[variant]).from_bytes(nlp.to_bytes())
     assert other(examples[0].text).user_data == nlp(examples[0].text).user_data
 
 
 def test_the_second_phase_starts_from_the_first_ones_scores():
-    nlp = tiny_pipeline(first_phase_steps=100, first_phase_epochs=100, average_decay=0.0)
+    nlp = attending_pipeline(first_phase_steps=100, first_phase_epochs=100, average_decay=0.0)
     examples = sample_examples(nlp)[:12]
     before = fit(nlp, examples, 10)(examples[0].text)
     assert before.ents and not before._.supporting_sentences
-    predictor_of(nlp).network.second_phase = True
+    set_network(nlp, second_phase=True)
     after = nlp(examples[0].text)
     assert [e._.ner_confidence for e in after.ents] == [e._.ner_confidence for e in before.ents]
     assert after._.supporting_sentences
@@ -78,14 +83,14 @@ def test_the_second_phase_starts_from_the_first_ones_scores():
 
 def test_the_same_seed_gives_the_same_weights():
     def run(seed):
-        nlp = tiny_pipeline(first_phase_steps=2, case_augmentation=0.3)
+        nlp = attending_pipeline(first_phase_steps=2, case_augmentation=0.3)
         return fit(nlp, sample_examples(nlp)[:24], 1, seed=seed).get_pipe("reliable_ner").to_bytes()
 
     assert run(1) == run(1) != run(2)
 
 
 def test_imports_while_initialising_leave_the_seed_alone(monkeypatch):
-    nlp, real_import = tiny_pipeline(), builtins.__import__
+    nlp, real_import = attending_pipeline(), builtins.__import__
     examples, drawn = sample_examples(nlp)[:24], []
 
     def drawing_import(name, *arguments, **options):
@@ -100,7 +105,7 @@ def test_imports_while_initialising_leave_the_seed_alone(monkeypatch):
 
 
 def test_accumulated_gradients_equal_one_batch():
-    nlp = tiny_pipeline(model=QUIET, first_phase_steps=0, **NO_NOISE)
+    nlp = attending_pipeline(model=QUIET, first_phase_steps=0, **NO_NOISE)
     examples = sample_examples(nlp)[:6]
     fit(nlp, examples, 2)
 
@@ -115,7 +120,7 @@ def test_accumulated_gradients_equal_one_batch():
 
 @pytest.mark.parametrize("setting", NO_DROPOUT)
 def test_each_dropout_setting_is_noise_in_training_alone(setting):
-    nlp = tiny_pipeline(model={**QUIET, setting: 0.3}, **NO_NOISE)
+    nlp = attending_pipeline(model={**QUIET, setting: 0.3}, **NO_NOISE)
     examples = sample_examples(nlp)[:8]
     fit(nlp, examples, 14)
     assert nlp.update(examples, sgd=False) != nlp.update(examples, sgd=False)
@@ -123,7 +128,7 @@ def test_each_dropout_setting_is_noise_in_training_alone(setting):
 
 
 def test_the_cloze_task_adds_a_gradient_but_no_reported_loss():
-    nlp = tiny_pipeline(model=QUIET, **NO_NOISE)
+    nlp = attending_pipeline(model=QUIET, **NO_NOISE)
     examples = sample_examples(nlp)[:2]
     nlp.initialize(lambda: examples)
 
@@ -140,7 +145,7 @@ def test_the_cloze_task_adds_a_gradient_but_no_reported_loss():
 
 @pytest.mark.parametrize("cost", [0.0, 1.5])
 def test_a_missed_name_costs_more(cost):
-    nlp = tiny_pipeline(model={**QUIET, "miss_cost": cost}, **NO_NOISE)
+    nlp = attending_pipeline(model={**QUIET, "miss_cost": cost}, **NO_NOISE)
     example = Example.from_dict(nlp.make_doc("Ann sang"), {"entities": [(0, 3, "PER")]})
     nlp.initialize(lambda: sample_examples(nlp)[:1] + [example])
     for value in network(nlp).parameters():
@@ -153,7 +158,7 @@ def test_a_missed_name_costs_more(cost):
 
 
 def test_dropout_reaches_the_network():
-    nlp = tiny_pipeline(model=QUIET, **NO_NOISE)
+    nlp = attending_pipeline(model=QUIET, **NO_NOISE)
     examples = sample_examples(nlp)[:2]
     nlp.initialize(lambda: examples)
     losses = [nlp.get_pipe("reliable_ner").update(examples[:1], drop=d) for d in (0.0, 0.0, 0.5)]
@@ -162,7 +167,7 @@ def test_dropout_reaches_the_network():
 
 def test_scoring_and_saving_between_updates_do_not_change_training():
     def run(peek):
-        nlp = tiny_pipeline(first_phase_steps=1)
+        nlp = attending_pipeline(first_phase_steps=1)
         examples = sample_examples(nlp)[:8]
         spacy.util.fix_random_seed(0)
         optimizer = nlp.initialize(lambda: examples[:6])
@@ -170,7 +175,7 @@ def test_scoring_and_saving_between_updates_do_not_change_training():
             nlp.update(examples, sgd=optimizer)
             if peek:
                 nlp(examples[0].text).vocab.to_bytes(), nlp.to_bytes()
-        return weights(nlp), predictor_of(nlp).network.state_dict()
+        return weights(nlp), weights_of(nlp)
 
     live, averaged = run(peek=True)
     torch.testing.assert_close(run(peek=False), (live, averaged), rtol=0, atol=0)
@@ -199,14 +204,14 @@ def test_a_doc_that_was_trained_on_tags_like_any_other(trained, test_texts):
 def test_the_index_is_refreshed_as_training_goes_on(trained, monkeypatch):
     optimizer, examples = trained.resume_training(), sample_examples(trained)[:4]
     trainer = trainer_of(trained)
-    first = trainer._store.index.states
+    first = trainer.index.store.index.states
     fit(trained, examples, 2, optimizer=optimizer)
-    assert trainer._store.index.states is first
-    monkeypatch.setattr("spacy_reliable_ner.training.trainer.REFRESH_WORDS_PER_MENTION", 0)
-    monkeypatch.setattr("spacy_reliable_ner.training.trainer.MIN_REFRESH_WORDS", 0)
+    assert trainer.index.store.index.states is first
+    monkeypatch.setattr("spacy_reliable_ner.core.training.live_index.REFRESH_WORDS_PER_MENTION", 0)
+    monkeypatch.setattr("spacy_reliable_ner.core.training.live_index.MIN_REFRESH_WORDS", 0)
     trained.update(examples, sgd=False)
-    store = trainer._store.with_network(trainer.network, trainer.words)
-    now = trainer._store.states(np.arange(len(first)))
+    store = trainer.index.store.with_network(snapshot(trainer.network), trainer.words)
+    now = trainer.index.store.states(np.arange(len(first)))
     assert abs(now - first).max() > 0.01
     np.testing.assert_allclose(now, store.encoded(store.index).states, atol=1e-3)
 
@@ -215,7 +220,7 @@ def test_add_label_changes_no_prediction(trained, test_texts):
     before = scores(trained, test_texts)
     trained.get_pipe("reliable_ner").add_label("SHIP")
     assert scores(trained, test_texts) == pytest.approx(before, abs=1e-5)
-    reloaded = tiny_pipeline().from_bytes(trained.to_bytes())
+    reloaded = attending_pipeline().from_bytes(trained.to_bytes())
     assert scores(reloaded, test_texts) == pytest.approx(before, abs=1e-5)
 
 
@@ -244,7 +249,7 @@ def test_rehearsal_needs_resume_training(trained):
 
 
 def test_misaligned_entities_are_reported(trained, caplog):
-    nlp = tiny_pipeline()
+    nlp = attending_pipeline()
     reference = spacy.tokens.Doc(
         nlp.vocab,
         ["Pell", "mouth", "won", ".", "Ann"],
@@ -259,7 +264,7 @@ def test_misaligned_entities_are_reported(trained, caplog):
 
 
 def test_single_sentence_docs_get_a_warning():
-    nlp = tiny_pipeline()
+    nlp = attending_pipeline()
     example = Example.from_dict(nlp.make_doc("Ann sang."), {"entities": [(0, 3, "PER")]})
     with pytest.warns(UserWarning, match="single sentence"):
         nlp.initialize(lambda: [example] * 20 + [Example(*[nlp.make_doc("Is it? asked Bob.")] * 2)])
@@ -276,7 +281,7 @@ def test_an_update_keeps_the_calibration_and_asks_for_another(trained):
     ner.predictor = replace(ner.predictor, temperature=2.0, thresholds=thresholds)
     with pytest.warns(UserWarning, match="reliable-ner calibrate` again"):
         trained.update(sample_examples(trained)[:1])
-    loaded = predictor_of(tiny_pipeline().from_bytes(trained.to_bytes()))
+    loaded = predictor_of(attending_pipeline().from_bytes(trained.to_bytes()))
     assert (loaded.temperature, loaded.thresholds) == (2.0, thresholds)
 
 

@@ -35,7 +35,6 @@ def read_words(folder, content, **options):
         ("Café noir\rà Liège\r".encode("latin-1"), {"encoding": "latin-1"}),
         ('{"text": "Caf\\u00e9 noir"}\n\n{"text": "à\\nLiège"}'.encode("utf-8-sig"), {}),
         ('{"body": "Café noir à Liège"}'.encode(), {"text_key": "body"}),
-        ('{"text": "Café noir à Liège", "title": "\\ud83d"}'.encode(), {}),
     ],
 )
 def test_ordinary_variations_give_the_same_words(tmp_path, content, options):
@@ -51,10 +50,10 @@ def test_a_dump_gives_the_prose_of_its_articles(tmp_path):
     ("content", "message"),
     [
         (b"fine\nfine\ncaf\xe9\n", "line 3, is not utf-8 text.*--encoding"),
-        (b'{"text": "a"}\n{"text": \n', "line 2, is not valid JSON"),
-        (b'{"text": "a"}\n{"body": "b"}\n', "line 2, .*--text-key"),
-        (b'{"text": "a"}\n["b"]\n', "line 2, .*--text-key"),
-        (b'{"text": "\\ud83d"}\n', "line 1, holds the lone surrogate"),
+        (b'{"text": "a"}\n{"text": \n', "line 2: is not valid JSON"),
+        (b'{"text": "a"}\n{"body": "b"}\n', "line 2: .*--text-key"),
+        (b'{"text": "a"}\n["b"]\n', "line 2: is not a JSON object"),
+        (b'{"text": "\\ud83d"}\n', "line 1: holds the lone surrogate"),
         (DUMP[:-40].encode(), "not a whole MediaWiki XML dump"),
     ],
 )

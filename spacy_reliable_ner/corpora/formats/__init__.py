@@ -1,4 +1,4 @@
-"""The formats. Each module has `matches(source)`, whether a file is its own, and `read(source)`."""
+"""A module for each format: `matches(source)` recognises a file, and `read(source)` reads it."""
 
 from collections.abc import Sequence
 
@@ -27,18 +27,18 @@ FORMATS = {
     "json": json_records,
     "conllu": conllu,
     "iob": tagged_lines,
-    "columns": tables,
 }
 
 
 def read_documents(source: Source) -> Sequence[Document]:
+    """Read a file in the format that the options name, or else in the detected one."""
     if source.table is not None:
         return tables.read(source)
     if not source.text.strip() and not brat.matches(source):
         source.report.warnings.append(f"{source.path} is empty.")
         return []
-    if source.options.format and not exported_conll.matches(source):
-        return FORMATS[source.options.format].read(source)
-    return next(each for each in (exported_conll, *FORMATS.values()) if each.matches(source)).read(
-        source
-    )
+    if exported_conll.matches(source):
+        return exported_conll.read(source)
+    # The errors of the table reader say best what a file of no known format lacks.
+    name = source.options.format or next((n for n in FORMATS if FORMATS[n].matches(source)), "")
+    return FORMATS.get(name, tables).read(source)

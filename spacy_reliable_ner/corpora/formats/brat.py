@@ -22,10 +22,12 @@ def escape_label(label: str) -> str:
 
 
 def matches(source: Source) -> bool:
+    """Whether the file is brat's .ann."""
     return source.suffix == ".ann" or bool(re.match(r"T\d+\t\S+ \d+ \d+[\t;]", source.head))
 
 
 def read(source: Source) -> list[TextDocument]:
+    """Read the spans, and the text and note that lie beside them."""
     path = source.path.with_suffix(".txt")
     if path == source.path or not path.is_file():
         raise source.error(

@@ -16,18 +16,22 @@ DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": 
 
 
 class Row(NamedTuple):
+    """A line of the file, and its cells."""
+
     line: int
     # Empty for a blank row. Empty cells at the end are left off.
     cells: list[str]
     text: str
 
     def get(self, column: int | None) -> str:
+        """The cell in that column, or an empty string."""
         if column is None or not -len(self.cells) <= column < len(self.cells):
             return ""
         return self.cells[column]
 
 
 def split_on_spaces(line: str) -> list[str]:
+    """Split at spaces and tabs only."""
     return re.findall(r"[^ \t]+", line)  # Other whitespace may be a token.
 
 

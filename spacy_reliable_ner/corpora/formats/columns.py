@@ -19,6 +19,7 @@ _LABEL_WORDS = re.compile(r"\d{0,2}(?:[^\W\d_]|[ &/()'-])*\d{0,2}")
 
 
 def read_token_rows(source: Source, rows: list[Row], delimiter: str = "") -> list[TokenDocument]:
+    """Find the header and the columns' roles, and gather the rows into documents."""
     if header := find_header(source, rows):
         for row in rows[: rows.index(header)]:
             if row.cells and not row.text.startswith("#"):

@@ -17,12 +17,14 @@ _USUAL_KEYS = ("ner", "ne", "tag", "name", "entity", "label")
 
 
 def matches(source: Source) -> bool:
+    """Whether the first rows have CoNLL-U's ten columns."""
     lines = source.head.splitlines()[:-1] or [source.head]  # The last may be cut.
     rows = [line for line in lines if line.strip() and line[0] != "#"]
     return bool(rows) and all(map(_ROW.fullmatch, rows))
 
 
 def read(source: Source) -> Sequence[Document]:
+    """Read the tags from MISC, or else as from any table of tokens."""
     lines = [(number, line.strip()) for number, line in source.lines()]
     misc = {
         number: dict(pair.partition("=")[::2] for pair in line.split("\t")[9].split("|"))

@@ -14,10 +14,12 @@ _COMMENT = re.compile(r'"?# (\w+)(?: id)?(?: = ([^\t]*))?\t*')
 
 
 def matches(source: Source) -> bool:
+    """Whether the file has one of our notes."""
     return bool(_NOTE_LINE.search(source.text))
 
 
 def read(source: Source) -> list[TokenDocument]:
+    """Read the tokens and tags, with the notes and spacing in the comments."""
     source.detect("CoNLL as reliable-ner writes it")
     documents = [TokenDocument(sentences=[Sentence()])]
     for number, line in source.lines():

@@ -17,10 +17,12 @@ _START = re.compile(r'(\[\s*)*(\{\s*("|\}\s*[\]{,]|\}\s*$)|\[\s*("|\]\s*$))|\[{1
 
 
 def matches(source: Source) -> bool:
+    """Whether the suffix or the first characters are those of JSON."""
     return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(source.head))
 
 
 def read(source: Source) -> Sequence[Document]:
+    """Read the file's values as records."""
     records: list[Record] = []
     for line, value, problem in read_json(io.StringIO(source.text, newline="")):
         if problem and "lone surrogate" in problem:

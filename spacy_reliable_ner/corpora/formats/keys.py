@@ -41,10 +41,12 @@ Given = int | str | None
 
 @lru_cache(1024)
 def plain(name: str) -> str:
+    """A key without case or punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def is_number(given: Given) -> bool:
+    """Whether an option gives a column by its number."""
     return bool(re.fullmatch(r"-?\d{1,9}", str(given)))
 
 
@@ -66,5 +68,6 @@ def find_keys(keys: Collection[str], names: Sequence[str], given: Given = None) 
 
 
 def find_value(fields: Mapping[str, Any], names: Sequence[str], given: Given = None) -> Any:
+    """The first value that is not empty among those of `find_keys`."""
     values = (fields[key] for key in find_keys(fields, names, given))
     return next((value for value in values if value not in (None, "")), None)

@@ -29,6 +29,7 @@ def _is_full(fields: Mapping[str, Any]) -> bool:
 
 
 def is_label_studio(records: Sequence[Record]) -> bool:
+    """Whether the records are tasks of any of Label Studio's exports."""
     return any(
         _is_full(fields)
         or (
@@ -40,6 +41,7 @@ def is_label_studio(records: Sequence[Record]) -> bool:
 
 
 def read_label_studio(source: Source, records: Sequence[Record]) -> list[TextDocument]:
+    """A document for each text of each finished annotation."""
     is_full = any(_is_full(fields) for _, fields in records)
     source.detect(f"Label Studio {'JSON' if is_full else 'JSON-MIN'} with character offsets")
     annotations = list((_read_tasks if is_full else _read_flat_tasks)(source, records))
@@ -96,9 +98,8 @@ def _read_tasks(source: Source, records: Sequence[Record]) -> Iterator[_Annotati
             raise source.error(line, f"{name} has no list of results. Export it again as JSON.")
         done = [a for a in given if not a.get("was_cancelled") and not a.get("skipped")]
         if not done:
-            source.repair(
-                line, f"{name} {'was cancelled' if given else 'has no annotation'}", "skipped"
-            )
+            problem = "was cancelled" if given else "has no annotation"
+            source.leave_out(line, f"{name} {problem}", "not reviewed")
         data = task["data"] if isinstance(task.get("data"), dict) else {}
         for annotation in done:
             values = defaultdict(list)
@@ -118,7 +119,7 @@ def _read_flat_tasks(source: Source, records: Sequence[Record]) -> Iterator[_Ann
     keys = [key for key in found if found[key]] or list(found)
     for line, fields in records:
         if not fields.get("annotation_id") or fields.get("was_cancelled") in (True, "True"):
-            source.repair(line, f"task {fields.get('id')} has no annotation", "skipped")
+            source.leave_out(line, f"task {fields.get('id')} has no annotation", "not reviewed")
             continue
         chosen = find_keys(fields, (), given) if (given := source.options.tag_column) else keys
         values = {key: fields[key] for key in chosen if are_regions(fields.get(key))}

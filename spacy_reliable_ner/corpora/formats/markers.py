@@ -20,10 +20,13 @@ SETTING = re.compile(r"#\s*(?:meta::)?([\w.:-]+)(?: id)?\s*=\s*(.*)")
 
 
 def is_document_comment(text: str) -> bool:
+    """Whether a comment starts or names a document."""
     return bool(_NEWDOC.match(text) or _DOCUMENT_ID.match(text))
 
 
 class Collector:
+    """Builds documents from tokens and boundaries, in the order of the file."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.documents = [TokenDocument(marked=False)]
@@ -34,12 +37,14 @@ class Collector:
         self.ids: dict[str, dict[str, None]] = {"sentence": {}, "document": {}}
 
     def start_document(self, name: str | None) -> None:
+        """Begin a document that the file marks."""
         self.documents[0].marked = True
         self.documents.append(TokenDocument(id=name))
         self.ids["sentence"].clear()
         self.end_sentence()
 
     def end_sentence(self) -> None:
+        """Make the next token start a sentence."""
         self.sentence = None
 
     def enter(self, role: str, name: str | None, line: int) -> None:
@@ -59,6 +64,7 @@ class Collector:
         self.end_sentence()
 
     def read_comment(self, text: str) -> None:
+        """Take a document's start, its genre or a sentence's text from a comment."""
         if match := _NEWDOC.match(text):
             self.start_document(match[1] or None)
         elif (match := _DOCUMENT_ID.match(text)) and match[1] != self.documents[-1].id:
@@ -69,6 +75,7 @@ class Collector:
             self.documents[-1].genre = match[2]
 
     def add_sentence(self, sentence: Sentence, genre: str | None = None) -> None:
+        """Append a sentence to the current document."""
         last = self.documents[-1]
         if not last.marked and last.sentences and genre != last.genre:  # No run spans two genres.
             self.documents.append(last := TokenDocument(marked=False))
@@ -76,6 +83,7 @@ class Collector:
         last.sentences.append(sentence)
 
     def add_token(self, word: str, tag: str, line: int, genre: str | None = None) -> None:
+        """Append a token to the current sentence, or start one."""
         if self.sentence is None:
             self.sentence, self.text = Sentence(text=self.text), None
             self.add_sentence(self.sentence, genre or self.documents[-1].genre)

@@ -18,10 +18,12 @@ _ESCAPES |= {"/.": ".", "/?": "?", "/-": "-"}
 
 
 def matches(source: Source) -> bool:
+    """Whether the file starts with #begin document."""
     return bool(_BEGIN.match(source.head))
 
 
 def read(source: Source) -> list[TokenDocument]:
+    """Read each part as a document."""
     source.detect("OntoNotes (CoNLL-2012): each part is a document")
     collector = Collector(source)
     for number, line in source.lines():
@@ -51,7 +53,7 @@ def read(source: Source) -> list[TokenDocument]:
             _decode_brackets(source, sentence)
         # The Bible has no entity annotation: as training data it would teach that names are O.
         if document.genre == "pt" and not any(s.entities for s in document.sentences):
-            source.detect("genre pt, which has no entity annotation: left out")
+            source.report.left_out["of the genre pt, which has no entity annotation"] += 1
         else:
             kept.append(document)
     return kept

@@ -11,10 +11,12 @@ _RELATION = re.compile(r"\S+\t[^\W\d][^\t]*\t")
 
 
 def matches(source: Source) -> bool:
+    """Whether the file starts with a title or an abstract."""
     return bool(_PASSAGE.match(source.head))
 
 
 def read(source: Source) -> list[TextDocument]:
+    """Read each article as a document, and pass over relations."""
     source.detect("PubTator")
     documents: list[TextDocument] = []
     for number, line in source.lines():

@@ -12,8 +12,8 @@ from ..source import Source
 from .records import Record, unwrap
 from .shapes import read_records
 
-_PREAMBLE = r"(?:(?:#|import |from \S+ import |\w+ = )[^\r\n]*+[\r\n]\s*+)*?"
-_GAP = r"(?:\s|#[^\r\n]*)*+"
+_PREAMBLE = r"(?:(?:#|import |from \S+ import |\w+ = )[^\r\n]*[\r\n]\s*)*?"
+_GAP = r"(?:\s|#[^\r\n]*[\r\n])*"
 # What JSON cannot begin with: a name, a tuple or a single quotation mark.
 _START = re.compile(
     rf"""{_PREAMBLE}(\w+\s*=\s*\[{_GAP}[(\[{{]|\[{_GAP}(\({_GAP}[ur]?['"\[]|[\[{{]\s*')"""
@@ -22,11 +22,13 @@ _START = re.compile(
 
 
 def matches(source: Source) -> bool:
+    """Whether the file starts as Python does and JSON cannot."""
     has_tuples = source.head[:1] in "[{" and re.search(r'"entities":\s*\[\s*\(', source.head)
     return source.suffix == ".py" or bool(_START.match(source.head) or has_tuples)
 
 
 def read(source: Source) -> Sequence[Document]:
+    """Read the file's one list of examples as records."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
             statements = ast.parse(source.text.lstrip(" \t")).body

@@ -12,6 +12,8 @@ _CONTAINERS = ("annotations", "examples", "data", "documents", "records", "rows"
 
 
 class Record(NamedTuple):
+    """An example's fields, and the line on which it starts."""
+
     line: int
     fields: dict[str, Any]
 
@@ -69,10 +71,12 @@ def _contents(fields: dict[str, Any]) -> list[Any] | None:
 
 
 def is_list_of_objects(value: Any) -> bool:
+    """Whether a value is a list of dicts."""
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def is_flat(records: Sequence[Record]) -> bool:
+    """Whether no field holds a list or a dict."""
     return not any(isinstance(v, list | dict) for _, fields in records for v in fields.values())
 
 
@@ -97,6 +101,7 @@ def describe(fields: Mapping[str, Any], *names: str, given: Given = None) -> str
 
 
 def find_id(source: Source, line: int, fields: Mapping[str, Any], *names: str) -> str | None:
+    """The record's document id, under --document-column or one of `names`."""
     given = source.options.document_column
     name = describe(fields, *names, given=given)
     if given and name is None:

@@ -1,4 +1,4 @@
-"""Which of a few shapes a file's records have."""
+"""Choosing the reader for a file's records, by their keys and values."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ _REFUSED = {
 
 
 def read_records(source: Source, records: Sequence[Record]) -> Sequence[Document]:
+    """Read records as Label Studio's tasks, token lists, token rows, span rows or texts."""
     if not records:
         return []
     line, first = records[0]

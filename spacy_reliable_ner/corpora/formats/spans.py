@@ -29,7 +29,7 @@ def read_texts(source: Source, records: Sequence[Record]) -> list[TextDocument]:
         tool = "Prodigy" if "answer" in fields or "_input_hash" in fields else "JSON"
         source.detect(f"{tool} records with character offsets")
         if fields.get("answer") in _REFUSED:
-            source.repair(line, f"the answer is '{fields['answer']}'", "record skipped")
+            source.leave_out(line, f"the answer is '{fields['answer']}'", "rejected or ignored")
             continue
         if spans is None and tool == "JSON":  # Prodigy leaves an empty list out.
             source.repair(line, "the record has no list of spans", "read as having no entities")
@@ -102,6 +102,7 @@ def are_regions(value: Any) -> bool:
 
 
 def are_span_rows(source: Source, records: Sequence[Record]) -> bool:
+    """Whether each record is one span, with its offsets and label."""
     placed = [fields for _, fields in records if None not in find_offsets(fields)]
     labelled = (find_value(fields, LABEL, source.options.tag_column) for fields in placed)
     return is_flat(records) and most(labelled)
@@ -138,6 +139,7 @@ def read_span_rows(source: Source, records: Sequence[Record]) -> list[TextDocume
 
 
 def read_spans(source: Source, line: int, text: str, spans: Sequence[Any]) -> list[LabelledSpan]:
+    """Read a record's list of spans. A span with several labels gives one for each."""
     return [found for span in spans for found in _read_span(source, line, text, span)]
 
 
@@ -167,6 +169,7 @@ def _read_span(source: Source, line: int, text: str, span: Any) -> Iterator[Labe
 
 
 def span_fields(span: Any) -> Mapping[str, Any]:
+    """A span as a dict, whether it was a list, a tuple or nested. Empty if it is no span."""
     match span:
         case {"points": [dict(place)]}:  # DataTurks
             return {**span, **place}
@@ -182,6 +185,7 @@ def span_fields(span: Any) -> Mapping[str, Any]:
 
 
 def find_offsets(span: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    """A span's start and end, or None for one that it lacks."""
     start, end, length = (_whole_number(find_value(span, names)) for names in (START, END, LENGTH))
     return start, start + length if end is None and start is not None and length else end
 

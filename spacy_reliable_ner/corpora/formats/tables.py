@@ -1,4 +1,4 @@
-"""Tables, whose rows are either records under a header or tokens."""
+"""Tables, with either a record or a token in each row."""
 
 import ast
 import io
@@ -27,14 +27,11 @@ _MARKUP = re.compile(r"\A<\?xml|<([\w:]+)[^<>]*>[^<>]+</\1>|\[[^\][\n]+\]\(\w+\)
 _TAG = re.compile(r"(^|[\s,;|\"])(O|[BI]-\w+)([\s,;|\"]|$)")
 # NumPy prints a list without commas, and Python would join its strings into one.
 _ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+"""
-_NUMPY_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})\s++)+(?:{_ITEM})\s*\]")
-
-
-def matches(source: Source) -> bool:
-    return True  # Its errors say best what a file of no known format lacks.
+_NUMPY_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})\s+)+(?:{_ITEM})\s*\]")
 
 
 def read(source: Source) -> Sequence[Document]:
+    """Read the rows as records if they hold lists or spans, and else as tokens."""
     for delimiter in "\t,;|" if source.table is None else " ":
         sample = _name_rows(source, islice(_rows(source, delimiter), SAMPLE_ROWS))
         if _are_records(source, _parse_cells(source, [row for row in sample if not row.problem])):

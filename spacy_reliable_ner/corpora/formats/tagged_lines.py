@@ -10,6 +10,7 @@ from .markers import DOCSTART, Collector
 
 
 def matches(source: Source) -> bool:
+    """Whether most lines are words joined to tags."""
     return _find_separator(source) is not None
 
 
@@ -24,6 +25,7 @@ def _find_separator(source: Source) -> str | None:
 
 
 def read(source: Source) -> list[TokenDocument]:
+    """Read each line as a sentence."""
     separator = _find_separator(source) or "|"
     source.detect(f"a sentence on each line, as word{separator}tag")
     after_word = max(mode(item.count(separator) for item in source.head.split()), 1)

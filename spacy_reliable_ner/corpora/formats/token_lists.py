@@ -81,6 +81,7 @@ def _count_tokens(records: Sequence[Record], text: str, tokens: str, spans: str)
 def read_token_lists(
     source: Source, records: Sequence[Record], token_key: str, tag_key: str
 ) -> list[TokenDocument]:
+    """Read each record as a sentence, with its tokens and annotation under these keys."""
     source.detect(f"records with '{token_key}' and '{tag_key}'")
     has_spans = any(_is_span_list(fields.get(tag_key)) for _, fields in records)
     collector, sentences = Collector(source), []
@@ -94,6 +95,8 @@ def read_token_lists(
         sentences.append(sentence)
     if has_spans:
         _settle_ends(source, sentences, is_gliner=token_key == "tokenized_text")
+        for document in collector.documents:
+            document.has_tags = False
     elif not source.options.tag_names and (names := read_class_names(source.path, tag_key)):
         source.detect("tag names stored with the data set")
         name_numbers(source, sentences, names)

@@ -16,6 +16,7 @@ def _unescape(text: str) -> str:
 
 
 def matches(source: Source) -> bool:
+    """Whether the file starts with WebAnno's format line."""
     return bool(_START.match(source.head))
 
 

@@ -1,0 +1,1 @@
+"""The spaCy component: all that `spacy.load` and `spacy train` need."""

@@ -1,0 +1,1 @@
+"""From Docs to tokens, sentences, layout and windows."""

@@ -1,0 +1,1 @@
+"""Transformer encoders, for fine-tuning and for serving."""

@@ -1,0 +1,1 @@
+"""What depends on a word alone: vectors, counts, word pieces and terms."""

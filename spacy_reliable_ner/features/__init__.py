@@ -1,1 +1,0 @@
-"""From Docs to the arrays that the network reads."""

@@ -1,0 +1,101 @@
+"""Tables and JSON are read by their columns."""
+
+import json
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import openpyxl
+import pyarrow
+import pytest
+import spacy
+from pyarrow import parquet
+
+from spacy_reliable_ner.errors import InputError
+from spacy_reliable_ner.redacting import redact
+from tests.release.support import run
+
+
+def redacted(nlp, text, suffix=".csv", **options):
+    Path(f"a{suffix}").write_text(text, "utf-8")
+    redact(nlp, f"a{suffix}", f"b{suffix}", **options)
+    return Path(f"b{suffix}").read_text("utf-8-sig")
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("a;b\nOslo;1,5\n", "a;b\n[LOC-1];1,5\n"),
+        ("a|Oslo", "a|[LOC-1]\n"),
+        ("first_name,LastName\nThandiwe,Mokoena\n", "first_name,LastName\n[PER-1],[PER-2]\n"),
+        ("DOB,Zip,file name\n1990-01-02,1012,a\n", "DOB,Zip,file name\n[BIRTH-1],[POSTCODE-1],a\n"),
+        ("List, 2024\n\nid;name;x\n1;Ngozi;y\n", "List, 2024\n\nid;name;x\n1;[PER-1];y\n"),
+        ("List\n\nname\nNgozi\n", "List\n\nname\n[PER-1]\n"),
+        ("555 0147 1,http://hr/x\n2,b\n", "[NUMBER-1],[URL-1]\n2,b\n"),
+        ('a,b\n"-1,234.50",- item\n', 'a,b\n"-1,234.50",- item\n'),
+        ("x\nOslo\nNgozi\nOslo\n", "x\n[LOC-1]\n[LOC-2]\n[LOC-1]\n"),
+        ("x\nin Oslo\nto Oslo\nhome\n", "x\nin [LOC-1]\nto [LOC-1]\nhome\n"),
+        (
+            "name,x\nYoung,\n,young\n,young\n,Young\n",
+            "name,x\n[PER-1],\n,young\n,young\n,[PER-1]\n",
+        ),
+    ],
+)
+def test_a_table_keeps_its_layout_and_hides_its_columns(ruler, table, expected):
+    assert redacted(ruler, table) == expected
+
+
+def test_a_table_whose_header_cannot_be_read_is_left_out(ruler):
+    Path("a.csv").write_text("Prénom,x\nNgozi,1\n", "cp1252")
+    [report] = redact(ruler, "a.csv", "b.csv").bad_records
+    assert "--encoding" in report and not Path("b.csv").exists()
+    redact(ruler, "a.csv", "b.csv", encoding="cp1252")
+    assert "Ngozi" not in Path("b.csv").read_text("utf-8")
+
+
+def test_ids_times_and_amounts_stay_whatever_the_model_says():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "DATE", "pattern": [{"LIKE_NUM": True}]}])
+    row = {"ticket": 10233, "customer": "17", "createdAt": 1748503543, "total": 12500000}
+    row["due"] = "-1,234.50"
+    result = redacted(nlp, json.dumps(row | {"x": 98765432101234567, "y": "see 10233"}), ".jsonl")
+    assert json.loads(result) == row | {"x": "[NUMBER-1]", "y": "see [DATE-1]"}
+
+
+def test_fields_are_read_at_any_depth_and_in_a_string(ruler):
+    value = {"address": {"line1": "1 Elm"}, "raw": '{"surname": "Ngozi"}', "555-0147-1": [0.5]}
+    result = redacted(ruler, json.dumps([value], indent=2), ".json")
+    new = {
+        "address": {"line1": "[ADDRESS-1]"},
+        "raw": '{"surname": "[PER-1]"}',
+        "[NUMBER-1]": [0.5],
+    }
+    assert result == json.dumps([new], indent=2) + "\n"
+
+
+def test_columns_are_reported_and_can_be_corrected(ruler_path):
+    Path("a.csv").write_text("Job Title,name,phone\ncook,Oslo,12\n")
+    options = ["--hide-column", "job_title", "--keep-column", "NAME"]
+    assert (
+        "a.csv: Job Title, phone." in run("redact", ruler_path, "a.csv", "b.csv", *options).stderr
+    )
+    assert Path("b.csv").read_text("utf-8-sig").endswith("\n[FIELD-1],Oslo,[PHONE-1]\n")
+    with pytest.raises(InputError, match='no column or field "jobs"'):
+        run("redact", ruler_path, "a.csv", "c.csv", "--hide-column", "jobs")
+
+
+def test_untouched_cells_keep_their_type(ruler):
+    kept = {"day": date(2020, 1, 2), "sum": Decimal("-1234.50"), "n": 7, "tags": [{"k": 1.5}]}
+    row = kept | {"note": "Zoë Brandt".encode(), "blob": b"\xffBrandt", "born": date(1990, 1, 2)}
+    table = pyarrow.Table.from_pylist([row])
+    parquet.write_table(table := table.set_column(2, "n", table["n"].cast("int8")), "a.parquet")
+    redact(ruler, "a.parquet", "b.parquet")
+    new = parquet.read_table("b.parquet")
+    assert new.schema.types[:6] == table.schema.types[:6]
+    assert new.to_pylist() == [
+        kept | {"note": b"[PER-1]", "blob": b"[DATA-1]", "born": "[BIRTH-1]"}
+    ]
+    redact(ruler, "a.parquet", "b.xlsx")
+    redact(ruler, "b.xlsx", "c.xlsx")
+    day, amount = (cell.value for cell in openpyxl.load_workbook("c.xlsx").active[2][:2])
+    assert (day.date(), amount) == (kept["day"], -1234.5)
