@@ -1,1 +1,1 @@
-"""Measurements of accuracy, speed and memory. docs/benchmarks.md has their results."""
+"""Measurements of accuracy, speed and memory. docs/measurements.md has their results."""

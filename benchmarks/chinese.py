@@ -1,4 +1,4 @@
-"""Chinese from raw text: a generated config against spaCy's `ner`. See docs/text.md.
+"""Chinese from raw text: a generated config against spaCy's `ner`.
 
     python -m benchmarks.chinese {default,ner} [--no-vectors] [--test] [--seed 0] [KEY=VALUE ...]
 
@@ -19,9 +19,9 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from threadpoolctl import threadpool_limits
 
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
 from spacy_reliable_ner.corpora import read_corpus
 from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 from spacy_reliable_ner.tokenizing import blank_pipeline, tokenizer_config
 
 from . import common

@@ -85,7 +85,7 @@ def gold(dataset, split):
 
 def data_root():
     if "BENCHMARK_DATA" not in os.environ:
-        raise SystemExit("Set BENCHMARK_DATA to the folder of corpora; see docs/benchmarks.md.")
+        raise SystemExit("Set BENCHMARK_DATA to the folder of corpora; see docs/measurements.md.")
     return Path(os.environ["BENCHMARK_DATA"])
 
 

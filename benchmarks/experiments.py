@@ -19,10 +19,10 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from threadpoolctl import threadpool_limits
 
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
+from spacy_reliable_ner.core.training.wrapper import shim_of
 from spacy_reliable_ner.evaluation.calibrate import calibrate
 from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
-from spacy_reliable_ner.training.wrapper import shim_of
 
 from . import common
 from .grid import RUNS, seeded
@@ -121,7 +121,8 @@ def fit(run):
             "reliable_ner"
         )
         network = shim_of(nlp.get_pipe("reliable_ner").model).network
-        network.load_state_dict(first.predictor.network.state_dict(), strict=False)
+        weights = {n: torch.tensor(v) for n, v in first.predictor.network.weights.items()}
+        network.load_state_dict(weights, strict=False)
     logger = nlp.config["training"]["logger"]
     nlp.config["training"]["logger"] = {"@loggers": "benchmarks.Recorder.v1"}
     train(nlp, None, stdout=io.StringIO())

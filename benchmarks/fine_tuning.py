@@ -78,7 +78,9 @@ def f1(nlp, gold, labels=None):
 def fine_tune(nlp, docs, restrained):
     fix_random_seed(0)
     examples = [Example(nlp.make_doc(doc.text), doc) for doc in docs]
-    unrestrained = mock.patch("spacy_reliable_ner.training.trainer.FineTuning", lambda *_: None)
+    unrestrained = mock.patch(
+        "spacy_reliable_ner.core.training.trainer.FineTuning", lambda *_: None
+    )
     with nullcontext() if restrained else unrestrained:
         optimizer = nlp.resume_training()
     for _ in range(EPOCHS):

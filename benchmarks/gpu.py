@@ -20,8 +20,8 @@ from spacy.tokens import DocBin
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
 from spacy_reliable_ner.corpora import read_corpus
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
 
 from . import common
 from .speed import race, tag

@@ -23,8 +23,8 @@ from spacy.training import Example
 from spacy.training.batchers import minibatch_by_words
 from threadpoolctl import threadpool_limits
 
-from spacy_reliable_ner.nn import sizes
-from spacy_reliable_ner.pipeline.presets import apply_settings, make_config
+from spacy_reliable_ner.core import sizes
+from spacy_reliable_ner.core.pipeline.presets import apply_settings, make_config
 
 from . import common
 

@@ -1,4 +1,4 @@
-"""How a Dutch pipeline copes with markup, machine text and pasted tables. See docs/text.md.
+"""How a Dutch pipeline copes with markup, machine text and pasted tables.
 
     python -m benchmarks.messy_text PIPELINE [--split dev] [--retokenize] [--parts markup tables]
 
@@ -8,9 +8,21 @@ Each part is a function of a pipeline and the gold Docs, and returns percentages
 
 import argparse
 import base64
+import configparser
+import datetime
+import fractions
+import http
+import importlib
+import ipaddress
 import json
 import random
 import re
+import sysconfig
+import traceback
+import uuid
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
 
 import spacy
 
@@ -113,12 +125,41 @@ def _trace(rng):
     )
 
 
+# Calls of the standard library that fail on a made-up word.
+_FAILING = [
+    json.loads,
+    datetime.date.fromisoformat,
+    fractions.Fraction,
+    importlib.import_module,
+    ipaddress.ip_address,
+    uuid.UUID,
+    zipfile.ZipFile,
+    ElementTree.fromstring,
+    lambda word: datetime.datetime.strptime(word, "%Y-%m-%d"),
+    lambda word: re.compile(f"({word}"),
+    lambda word: Path(word).read_text(),
+    lambda word: configparser.ConfigParser().get(word, word),
+    lambda word: json.dumps({word: {word}}),
+    lambda word: http.HTTPStatus[word],
+]
+
+
+def _traceback(rng):
+    """A real Python traceback, with the same paths on any machine."""
+    try:
+        rng.choice(_FAILING)(_words(rng, 3))
+    except Exception:
+        text = traceback.format_exc().rstrip()
+    text = text.replace(__file__, f"/srv/{_words(rng, 2, '/')}.py")
+    return text.replace(sysconfig.get_path("stdlib"), "/usr/lib/python3")
+
+
 def _cells(rng):
     code, amount = f"{_words(rng, 1)[:2].upper()}-{rng.randint(100, 9999)}", rng.randint(1, 999)
     return [str(rng.randint(1, 99999)), _date(rng), code, f"{amount}.50", rng.choice(_STATES)]
 
 
-# Each makes one line that holds no name.
+# Each makes a line, or a few, with no name.
 MACHINE = {
     "logs": _log,
     "links": _link,
@@ -127,6 +168,7 @@ MACHINE = {
     "json": _json,
     "code": _code,
     "traces": _trace,
+    "tracebacks": _traceback,
     "rows": lambda rng: ";".join(_cells(rng)),
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import spacy
 
-from spacy_reliable_ner.pipeline.name_groups import name_group
+from spacy_reliable_ner.core.pipeline.name_groups import name_group
 
 
 def pairs(row, nlp):

@@ -1,25 +1,16 @@
 """Nested names on EWT-NNER with all 12 labels, beside the flat model and spaCy's `spancat`.
 
-    python -m benchmarks.nested [RUN ...]
-
-`chains` gives each label a chain of its own, in place of a layer for each depth. It is compared
-with `layers` on the development split, in short runs of `fast`.
+python -m benchmarks.nested [RUN ...]
 """
 
 import sys
-from unittest import mock
 
-import numpy as np
 from spacy.tokens import Doc
 from spacy.util import filter_spans
 
-from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.training import gold as gold_module
-from spacy_reliable_ner.training import initialize
-
 from . import common
 from .experiments import fit
-from .grid import Run, steps
+from .grid import Run
 
 DATA, KEY = "ewtnested", "sc"
 THRESHOLDS = (0.5, 0.4, 0.3, 0.2, 0.1)
@@ -27,8 +18,6 @@ RUNS = {
     "nested": Run("nested", DATA, settings={"spans_key": KEY}, fitted=True),
     "flat": Run("flat", DATA, fitted=True),
     "spancat": Run("spancat", f"{DATA}-sentences", "spancat"),
-    "layers": Run("layers", DATA, "fast", {**steps(600, 1), "spans_key": KEY}),
-    "chains": Run("chains", DATA, "fast", {**steps(600, 1), "spans_key": KEY}),
 }
 
 
@@ -74,40 +63,17 @@ def score(nlp, split):
     }
 
 
-def fit_chains(run):
-    labels = sorted({span.label_ for doc in common.gold(DATA, "train") for span in doc.spans[KEY]})
-    by_depth = gold_module._spans_of
-
-    def by_label(doc, key):
-        rows = []
-        for number, label in enumerate(labels):
-            own = [row for row in by_depth(doc, key) if row[2] == label]
-            starts, ends = np.array([row[:2] for row in own], dtype=int).reshape(-1, 2).T
-            depths = gold_module.assign_layers(starts, ends, np.arange(len(own)))
-            rows += [(*row[:3], number, 1.0) for row, n in zip(own, depths, strict=True) if not n]
-        return rows
-
-    with (
-        mock.patch.object(gold_module, "_spans_of", by_label),
-        mock.patch.object(initialize, "LAYER_LIMITS", (len(labels), len(labels))),
-    ):
-        return fit(run)
-
-
 def main(names):
     for name in names or RUNS:
-        nlp, curve = fit_chains(RUNS[name]) if name == "chains" else fit(RUNS[name])
+        nlp, curve = fit(RUNS[name])
         result = {"curve": curve}
         if name == "spancat":
             settings, tried = nlp.get_pipe("spancat").cfg, {}
             for settings["threshold"] in THRESHOLDS:
                 tried[settings["threshold"]] = score(nlp, "dev")["all"]
             result["threshold"] = settings["threshold"] = max(tried, key=tried.get)
-        splits = ["dev"] if name in ("layers", "chains") else ["dev", "test"]
-        result |= {split: score(nlp, split) for split in splits}
+        result |= {split: score(nlp, split) for split in ("dev", "test")}
         print(name, result["dev"], flush=True)
-        with atomic_path(common.WORK / "runs" / f"nested-{name}" / "model") as scratch:
-            nlp.to_disk(scratch)
         common.save_result(f"nested-{name}", result)
 
 

@@ -1,11 +1,15 @@
 """`redact` beside Presidio as it comes, on EWT's emails.
 
     python -m benchmarks.redaction dev|test [PIPELINE]
+    python -m benchmarks.redaction scaling
 
-Both read the same untokenised text. `dev` also tries other values of `HIDDEN_FROM`.
+Both read the same untokenised text. `dev` also tries other values of `HIDDEN_FROM`. `scaling` times
+awkward texts at two sizes, with a pipeline of rules, to show that time grows only with the size.
 """
 
 import argparse
+import base64
+import random
 import re
 import time
 from collections import defaultdict
@@ -69,22 +73,52 @@ def presidio():
     )
 
 
+def scaling(size=8000):
+    """Processor seconds for texts of `size` characters, and of ten times as many."""
+    nlp, draw = spacy.blank("en"), random.Random(0)
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "Tobias Okafor"}])
+    texts = {
+        "prose": "Dear Tobias Okafor, call 212-555-0147 or write to t@x.example by 3 May. ",
+        "repeated base64": "AAAA",
+        "random base64": base64.b64encode(draw.randbytes(10 * size)).decode(),
+        "wrapped base64": base64.encodebytes(draw.randbytes(10 * size)).decode(),
+        "spaced digits": " ".join(draw.choices("0123456789", k=5 * size)),
+        "dates": "2025-03-04 09:12:00 ",
+        "dotted words": "ab.",
+        "escapes": "a%20&amp;\\n=C3=AB ",
+        "one name": "Okafor Tobias ",
+        "spaces": " ",
+    }
+    print(f"text | {size:,} characters | {10 * size:,} | ratio")
+    task = FindTask(lambda: nlp, None)
+    stand_ins(task, [texts["prose"]])
+    for name, unit in texts.items():
+        seconds = []
+        for length in (size, 10 * size):
+            start = time.process_time()
+            stand_ins(task, [(unit * (length // len(unit) + 1))[:length]])
+            seconds.append(time.process_time() - start)
+        print(f"{name} | {seconds[0]:.3f} | {seconds[1]:.3f} | {seconds[1] / seconds[0]:.1f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("split", choices=["dev", "test"])
+    parser.add_argument("split", choices=["dev", "test", "scaling"])
     parser.add_argument("pipeline", nargs="?")
     arguments = parser.parse_args()
+    if arguments.split == "scaling":
+        return scaling()
     documents = list(map(raw_text, common.gold("ewt-email", arguments.split)))
     texts = [text for text, _ in documents]
+
+    systems = {}
 
     def report(name, hide):
         start = time.process_time()
         results = hide()
         speed = sum(map(len, texts)) / (time.process_time() - start)
-        cells = (
-            f"{100 * part / whole:.1f} ({part}/{whole})"
-            for part, whole in score(documents, results)
-        )
+        systems[name] = score(documents, results)
+        cells = (f"{100 * part / whole:.1f} ({part}/{whole})" for part, whole in systems[name])
         print(name, *cells, f"{speed:,.0f}", sep=" | ", flush=True)
 
     print("system | people | mentions | other words | words outside names | characters a second")
@@ -107,6 +141,8 @@ def main():
         for name, labels in (("redact", None), ("redact --labels PER", ["PER"])):
             stand_ins(task := FindTask(lambda: nlp, labels, least), texts[:1])
             report(f"{name}, from {least}", lambda task=task: stand_ins(task, texts))
+    if arguments.split == "test":
+        common.save_result("redaction", {"systems": systems})
 
 
 if __name__ == "__main__":

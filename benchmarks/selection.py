@@ -1,6 +1,6 @@
 """Simulate annotation on Dutch: passages from `select`, against the same passages at random.
 
-    python -m benchmarks.selection [--seeds 3]
+    python -m benchmarks.selection [--seeds 3] [--words 4000 8000]
 
 Both start from the same random passages. Every model is a `fast` one, trained anew and briefly.
 """
@@ -17,14 +17,14 @@ import torch
 from spacy_reliable_ner.annotating.excerpts import excerpt
 from spacy_reliable_ner.annotating.folds import train_briefly
 from spacy_reliable_ner.annotating.selection import passage_spans, select
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from spacy_reliable_ner.evaluation import Mode, evaluate
 from spacy_reliable_ner.evaluation.concordance import sentence_starts
 from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.pipeline.presets import make_config
 
 from . import common
 
-START, SELECTED, RANDOM = 2000, (4000, 8000), (8000, 16000)  # annotated words, in all
+START = 2000  # annotated words
 STEPS_PER_ROOT_WORD = 4.5
 
 
@@ -55,13 +55,13 @@ def score(nlp, docs, splits):
     return row
 
 
-def simulate(pool, splits, seed):
+def simulate(pool, splits, seed, budgets):
     passages = [span for doc in pool for span in passage_spans(doc, sentence_starts(doc))]
     random.Random(seed).shuffle(passages)
     labelled, by_id = fill([], passages, START), {doc.user_data["id"]: doc for doc in pool}
     nlp = train(labelled, seed)
     result = {"start": [score(nlp, labelled, splits)], "selected": [], "random": []}
-    for budget in SELECTED:
+    for budget in budgets:
         chosen = []
         for doc in select(nlp, pool, budget // 15, exclude=labelled):
             source, start = by_id[doc.user_data["source"]], doc.user_data["offset"]
@@ -69,7 +69,7 @@ def simulate(pool, splits, seed):
         labelled = fill(labelled, chosen, budget)
         nlp = train(labelled, seed)
         result["selected"].append(score(nlp, labelled, splits))
-    for budget in RANDOM:
+    for budget in budgets:
         labelled = fill([], passages, budget)
         result["random"].append(score(train(labelled, seed), labelled, splits))
     return result
@@ -78,12 +78,14 @@ def simulate(pool, splits, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--words", type=int, nargs="+", default=[4000, 8000], help="in all")
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
-    pool, splits = common.gold("nl", "train"), {s: common.gold("nl", s) for s in ("dev", "test")}
+    pool, splits = common.gold("nl", "train"), {"dev": common.gold("nl", "dev")}
     runs = []
-    for seed in range(parser.parse_args().seeds):
-        if not (path := common.WORK / "selection" / f"{seed}.json").exists():
-            started, run = time.process_time(), simulate(pool, splits, seed)
+    for seed in range(arguments.seeds):
+        if not (path := common.WORK / "selection" / f"{seed}-{arguments.words}.json").exists():
+            started, run = time.process_time(), simulate(pool, splits, seed, arguments.words)
             with atomic_path(path) as scratch:
                 scratch.write_text(
                     json.dumps({**run, "cpu_seconds": time.process_time() - started})

@@ -11,18 +11,14 @@ depend on how good it is.
 
 import statistics
 import time
-from collections import Counter
 from dataclasses import replace
 from functools import partial
-from unittest import mock
 
 import spacy
 import torch
 from threadpoolctl import threadpool_limits
 
 from spacy_reliable_ner.io.atomic import atomic_path
-from spacy_reliable_ner.nn import kernels
-from spacy_reliable_ner.nn.matrices import Affine
 
 from . import common
 from .experiments import fit
@@ -30,7 +26,6 @@ from .grid import RUNS, steps
 
 REPEATS, BATCH_SIZES = 5, (2, 4, 16, 32)  # The largest is the documents of one turn.
 PIPELINES = {"ner": "ner-nl"} | {n: f"headline-nl-{n}" for n in ("fast", "default", "pieces")}
-TRANSFORMER = common.WORK / "teaching" / "nl-500" / "teacher"  # from `benchmarks.teaching`
 WARM_UP = "Jan Peeters woont in Gent . Daar werkt Peeters ."  # Names load the rest of the kernels.
 
 
@@ -57,33 +52,11 @@ def best_batch_size(path):
     return min(seconds, key=lambda size: sum(seconds[size]))
 
 
-def tag_noting_parts(nlp, batch_size, spent, texts):
-    """Add up the time in spaCy's tokenizer, and in our loops that multiply the weights."""
-
-    def noting(owner, name, part):
-        function = getattr(owner, name)
-
-        def call(*arguments):
-            result, seconds = timed(partial(function, *arguments))
-            spent[part] += seconds
-            return result
-
-        return mock.patch.object(owner, name, call)
-
-    with (
-        noting(nlp, "make_doc", "tokenising_us"),
-        noting(kernels, "read", "arithmetic_us"),
-        noting(Affine, "__call__", "arithmetic_us"),
-    ):
-        tag(nlp, batch_size, texts)
-
-
 def measure(paths, sizes, texts, sentences):
     loaded = {name: timed(partial(spacy.load, path)) for name, path in paths.items()}
     pipelines = {name: nlp for name, (nlp, _) in loaded.items()}
     race(pipelines, [WARM_UP])
-    spent = {name: Counter() for name in paths}
-    entrants = {n: partial(tag_noting_parts, pipelines[n], sizes[n], spent[n]) for n in paths}
+    entrants = {n: partial(tag, pipelines[n], sizes[n]) for n in paths}
     seconds = race(entrants, spacy.util.minibatch(texts, BATCH_SIZES[-1]))
     latencies = race(pipelines, sentences)
     words = sum(len(pipelines["ner"].make_doc(text)) for text in texts)
@@ -93,23 +66,8 @@ def measure(paths, sizes, texts, sentences):
             "batch_size": sizes[name],
             "one_thread": words / sum(seconds[name]),
             "sentence_ms": 1000 * statistics.median(latencies[name]),
-            **{part: 1e6 * total / words for part, total in spent[name].items()},
         }
         for name in paths
-    }
-
-
-def measure_once(path, texts, sentences):
-    """For a pipeline that is too slow to take turns."""
-    nlp, load_seconds = timed(partial(spacy.load, path))
-    nlp(WARM_UP)
-    docs, seconds = timed(partial(tag, nlp, len(texts), texts))
-    return {
-        "load_seconds": load_seconds,
-        "batch_size": len(texts),
-        "one_thread": sum(map(len, docs)) / seconds,
-        "sentence_ms": 1000 * statistics.median(race({0: nlp}, sentences)[0]),
-        "megabytes": megabytes(path),
     }
 
 
@@ -144,8 +102,6 @@ def main():
         | {"megabytes": megabytes(paths[name])}
         for name, row in repeats[0].items()
     }
-    if TRANSFORMER.exists():
-        results["transformer"] = measure_once(TRANSFORMER, texts[:8], sentences)
     common.save_result("speed", {"pipelines": results})
 
 

@@ -16,12 +16,12 @@ import spacy
 import torch
 from threadpoolctl import threadpool_limits
 
+from spacy_reliable_ner.core.pipeline.presets import make_config
 from spacy_reliable_ner.corpora import read_corpus
 from spacy_reliable_ner.evaluation import report
-from spacy_reliable_ner.pipeline.presets import make_config
 from spacy_reliable_ner.teaching import distill
 from spacy_reliable_ner.teaching.distilling import answers
-from spacy_reliable_ner.teaching.inputs import Setup
+from spacy_reliable_ner.teaching.inputs import DistillInputs
 from spacy_reliable_ner.teaching.teachers import appoint, load_quick
 
 from . import common
@@ -56,9 +56,9 @@ def unlabelled(lesson, folder):
 def teacher_f(lesson, config, data, folder, test):
     if (folder / "teacher").exists():
         return score(load_quick(folder / "teacher"), "raw", test, None)["ents_f"]
-    setup = Setup(config, data.get("train"), data.get("dev"), None)
-    teachers = appoint(lesson.teacher, {}, setup, folder / "stages")
-    docs = answers([doc.text for doc in test], teachers, setup, "the test split")
+    inputs = DistillInputs(config, data.get("train"), data.get("dev"), None)
+    teachers = appoint(lesson.teacher, {}, inputs, folder / "stages")
+    docs = answers([doc.text for doc in test], teachers, inputs, "the test split")
     return report(test, docs)["ents_f"]
 
 

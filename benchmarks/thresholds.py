@@ -16,6 +16,8 @@ import numpy as np
 import spacy
 import torch
 
+from spacy_reliable_ner.core.runtime.predictor import TEMPERATURE
+from spacy_reliable_ner.core.runtime.thresholds import Thresholds
 from spacy_reliable_ner.evaluation import evaluate
 from spacy_reliable_ner.evaluation.calibrate import calibrate
 from spacy_reliable_ner.evaluation.thresholds import (
@@ -25,8 +27,6 @@ from spacy_reliable_ner.evaluation.thresholds import (
     tagged,
     trials_by_doc,
 )
-from spacy_reliable_ner.inference.predictor import TEMPERATURE
-from spacy_reliable_ner.inference.thresholds import Thresholds
 
 from . import common
 
@@ -111,6 +111,7 @@ def main():
             rows.append(row | {"cost_range": np.quantile(costs, [0.1, 0.9]).tolist()})
             print(rows[-1], flush=True)
     # The shortcut must agree with the pipeline itself.
+    ner.threshold = 0.0  # as `fit_thresholds` sets it for a recall
     ner.predictor = replace(ner.predictor, thresholds=Thresholds(least, adding=True))
     covered = measure(tagged(nlp, ner, test), "recall")[None]["covered"]
     assert abs(covered - shares[-1]) < 1e-3, (covered, shares[-1])
