@@ -56,11 +56,19 @@ def html_text(html: str) -> str:
 
 
 def word_text(data: bytes) -> str:
-    """The text of a .docx file, with its tables, headers, footers and notes."""
+    """The text of a .docx file, with its headers, footers and notes. A table's row is a line,
+    with tabs between its cells."""
     from docx2python import docx2python
 
     with blaming("it"), docx2python(BytesIO(data), duplicate_merged_cells=False) as document:
-        return document.text
+        return "\n\n".join(map(_word_block, document.document))
+
+
+def _word_block(rows: list[list[list[str]]]) -> str:
+    """docx2python gives running text as a table of one cell, and a cell as its paragraphs."""
+    if all(len(row) < 2 for row in rows):
+        return "\n\n".join(paragraph for row in rows for cell in row for paragraph in cell)
+    return "\n".join("\t".join(" ".join(" ".join(cell).split()) for cell in row) for row in rows)
 
 
 def pdf_text(data: bytes) -> str:

@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, groupby, islice
+from typing import Any, TypeVar
 
 from ..io.json_values import json_problem, without_conflicts
 from ..io.tables import HEAD_ROWS
 from ..io.text import Numbered
-from .editing import HARMLESS, IDENTIFIER, PERSON, Editor
+from .editing import HARMLESS, IDENTIFIER, PERSON, Editor, Labelled
+
+Cell = TypeVar("Cell")
 
 SECRET_WORDS = (
     r"pass(?:word|wort|wd|code|[ _-]?phrase)|wachtwoord|kennwort|mot de passe|contrase[nñ]a"
@@ -50,6 +52,7 @@ _ABOUT = re.compile(
 )
 _WHO = re.compile(r"(?:author|sender|recipient|owner|assignee|customer|patient|contact|user)s?")
 _DATA_CELL = re.compile(r"@\w|://|(?:\d\W{0,2}){7}")
+_CELL = re.compile(r"(?:^|(?<=[|\t]))[^|\t]*")  # between Markdown's bars, or tabs
 _SHORT_NUMBER = re.compile(
     r"-?(?:\d{1,6}|[1-9]?\d\.\d+(?:[eE]-?\d+)?|[1-9]\d{0,2}(?:\d{3}|(?:[,.]\d{3})*)[.,]\d\d)"
 )
@@ -92,6 +95,7 @@ def with_columns(rows: Iterator[Numbered]) -> Iterator[tuple[Numbered, Sequence[
 
     The header is the row with the most telling names, down to the first of the fullest rows.
     If that row looks like data, there is no header and the columns have only their numbers.
+    In a form, each row has a name and then its value.
     """
     head = list(islice(rows, HEAD_ROWS))
     filled = [[str(cell) for cell in row.value or () if cell not in (None, "")] for row in head]
@@ -109,11 +113,57 @@ def with_columns(rows: Iterator[Numbered]) -> Iterator[tuple[Numbered, Sequence[
         )
         return
     names = ["" if cell is None else str(cell) for cell in head[header].value or ()] if head else []
+    if known[header] < 2 and len(widest) == 2 and _is_form(filled) and head[0].number:
+        for row in chain(head, rows):
+            name, *_ = [cell for cell in row.value or () if cell not in (None, "")] or [""]
+            yield row, ["" if cell is name else str(name) for cell in row.value or ()]
+        return
     is_data = any(_DATA_CELL.search(name) for name in names)
     if is_data and known[header] < 2 and head[header].number:  # Parquet's header is row 0.
         header, names = header - 1, []
     for number, row in enumerate(chain(head, rows)):
         yield row, names if number > header else None
+
+
+def _is_form(rows: list[list[str]]) -> bool:
+    """Whether most rows of two cells begin with a colon's label, or with a personal field's name.
+    The first row alone shows nothing without its colon, since it may be a header."""
+    firsts = [cells[0].strip("* ") for cells in rows if len(cells) == 2]
+    labelled = [first.endswith(":") for first in firsts]
+    return all(labelled) or sum(map(_is_personal_name, firsts)) > max(len(firsts) / 2, 1)
+
+
+def _is_personal_name(name: str) -> bool:
+    return any(pattern.fullmatch(plain_name(name)) for pattern in _PATTERNS.values())
+
+
+def named_cells(table: list[list[tuple[Cell, str]]]) -> Iterator[tuple[Cell, str]]:
+    """For a table within a page, given as rows of (cell, its text): each cell with its column's
+    name. A title, an indented line or a page's layout, with one text in a row, is no table."""
+    texts = [[text if re.search(r"\w", text) else "" for _, text in row] for row in table]
+    if any(sum(map(bool, cells)) > 1 for cells in texts):
+        rows = (Numbered(n, cells) for n, cells in enumerate(texts, 1) if len(cells) > 1)
+        for row, names in with_columns(rows):
+            cells = zip(table[row.number - 1], row.value, names or (), strict=False)
+            yield from ((cell, name.strip("*: ")) for (cell, _), own, name in cells if own and name)
+
+
+def cells_in_text(text: str) -> Iterator[Labelled]:
+    """The offsets and column of each cell, where consecutive lines have bars or tabs."""
+    lines = re.finditer(r".+\n?|\n", text) if _has_cells(text) else ()
+    for is_table, run in groupby(lines, lambda line: _has_cells(line[0])):
+        if is_table:
+            rows = [[_trimmed(line.start(), c) for c in _CELL.finditer(line[0])] for line in run]
+            yield from ((*cell, name) for cell, name in named_cells(rows))
+
+
+def _has_cells(text: str) -> bool:
+    return "|" in text or "\t" in text
+
+
+def _trimmed(offset: int, cell: re.Match[str]) -> tuple[tuple[int, int], str]:
+    start = offset + cell.end() - len(cell[0].lstrip())
+    return (start, start + len(cell[0].strip())), cell[0].strip()
 
 
 def rewrite_row(cells: list[Any], names: Sequence[str] | None, editor: Editor) -> list[Any]:
@@ -149,7 +199,8 @@ def rewrite_value(value: Any, editor: Editor, path: tuple[str, ...] = ()) -> Any
     is_whole = isinstance(value, float) and value.is_integer()  # perhaps a phone's number
     text = str(int(value) if is_whole else value)
     is_harmless = isinstance(value, float) and not is_whole or _is_harmless(text.strip(), path)
-    hidden = editor.edit(text, HARMLESS if is_harmless else None, path=path)
+    label = HARMLESS if is_harmless else None
+    hidden = editor.edit(text, label, path=path, cells=cells_in_text(text))
     return value if hidden == text else hidden
 
 
@@ -157,8 +208,7 @@ def _rewrite_name(name: Any, editor: Editor) -> Any:
     """The model takes many a column's name for a person's, so it has no say in the usual ones."""
     if not isinstance(name, str):
         return rewrite_value(name, editor)
-    is_usual = name.islower() and " " not in name or name.upper() == "ID"
-    is_usual = is_usual or any(each.fullmatch(plain_name(name)) for each in _PATTERNS.values())
+    is_usual = name.islower() and " " not in name or name.upper() == "ID" or _is_personal_name(name)
     return editor.edit(name, IDENTIFIER if is_usual else None)
 
 

@@ -30,6 +30,7 @@ from ..bulk.texts import AnyRecord, BadRecord, TextRecord
 from ..errors import InputError
 from ..io.files import STANDARD_STREAM, printable
 from ..io.text import check_encoding
+from .columns import cells_in_text
 from .editing import Editor, Labelled, substitute
 from .files import Rewritable, SourceFile
 from .finding import Findings, FindTask
@@ -157,7 +158,7 @@ def stand_ins(task: FindTask, texts: list[str], rules: Rules | None = None) -> l
     for number, (text, found) in enumerate(zip(texts, map(json.loads, outputs), strict=True), 1):
         if isinstance(found, str):
             raise InputError(f"Text {number} {found}.")
-        (editor := Editor()).edit(text)
+        (editor := Editor()).edit(text, cells=cells_in_text(text))
         documents.append(rules.mark(editor, Findings(*found), {}))
     return list(map(RunNames(documents, {}).stand_ins, documents))
 

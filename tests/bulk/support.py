@@ -102,10 +102,18 @@ def make_pdf(text):
     return written.getvalue()
 
 
-def make_docx(*paragraphs):
+def _word_xml(block):
+    if isinstance(block, str):
+        return f"<w:p><w:r><w:t>{block}</w:t></w:r></w:p>"
+    rows = ("".join(f"<w:tc>{_word_xml(cell)}</w:tc>" for cell in row) for row in block)
+    return f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
+
+
+def make_docx(*blocks):
+    """A block is a paragraph, or a table as its rows."""
     schemas = "http://schemas.openxmlformats.org"
     related = f"{schemas}/officeDocument/2006/relationships"
-    body = "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in paragraphs)
+    body = "".join(map(_word_xml, blocks))
     with zipfile.ZipFile(written := BytesIO(), "w") as archive:
         archive.writestr(
             "_rels/.rels",

@@ -12,7 +12,8 @@ import spacy
 from pyarrow import parquet
 
 from spacy_reliable_ner.errors import InputError
-from spacy_reliable_ner.redacting import redact
+from spacy_reliable_ner.redacting import redact, redact_texts
+from tests.bulk.support import make_docx
 from tests.release.support import run
 
 
@@ -33,6 +34,8 @@ def redacted(nlp, text, suffix=".csv", **options):
         ("List\n\nname\nNgozi\n", "List\n\nname\n[PER-1]\n"),
         ("555 0147 1,http://hr/x\n2,b\n", "[NUMBER-1],[URL-1]\n2,b\n"),
         ('a,b\n"-1,234.50",- item\n', 'a,b\n"-1,234.50",- item\n'),
+        ("Name,Ngozi\nJob,cook\nDOB,4 May\n", "Name,[PER-1]\nJob,cook\nDOB,[BIRTH-1]\n"),
+        ("name,x\nNino,a\nNgozi,b\nLi,c\n", "name,x\n[PER-1],a\n[PER-2],b\n[PER-3],c\n"),
         ("x\nOslo\nNgozi\nOslo\n", "x\n[LOC-1]\n[LOC-2]\n[LOC-1]\n"),
         ("x\nin Oslo\nto Oslo\nhome\n", "x\nin [LOC-1]\nto [LOC-1]\nhome\n"),
         (
@@ -43,6 +46,56 @@ def redacted(nlp, text, suffix=".csv", **options):
 )
 def test_a_table_keeps_its_layout_and_hides_its_columns(ruler, table, expected):
     assert redacted(ruler, table) == expected
+
+
+def as_html(rows):
+    cells = ("".join(f"<td> <b>{cell}</b>\n</td>" for cell in row) for row in rows)
+    inner = "\n".join(f"<tr>{row}</tr>" for row in cells)
+    return f"<table><tr><td>Contact</td></tr><tr><td>Hi<table>{inner}</table>Bye</td></tr></table>"
+
+
+def as_markdown(rows):
+    first, *rest = (f"| {' | '.join(row)} |\r\n" for row in rows)
+    return f"Hi\r\n{first}{'|---' * len(rows[0])}|\r\n{''.join(rest)}Bye"
+
+
+def as_tabs(rows):
+    return "\n\n".join(["Hi", "\n".join(map("\t".join, rows)), "Bye"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            [["Given name", "x", "Surname"], ["", "a", "Mokoena"], ["Ngozi", "b", "Li"]],
+            [
+                ["Given name", "x", "Surname"],
+                ["", "a", "[PER-1]"],
+                ["[PER-2]", "b", "[PER-3]"],
+            ],
+        ),
+        (
+            [["Name:", "Ngozi"], ["Job:", "cook"], ["Street:", "1 Elm"]],
+            [["Name:", "[PER-1]"], ["Job:", "cook"], ["Street:", "[ADDRESS-1]"]],
+        ),
+        ([["", "call my phone"], ["", "or not"]],) * 2,
+    ],
+)
+def test_a_table_within_a_page_is_read_by_its_columns(ruler, rows, expected):
+    for suffix, write in [(".html", as_html), (".md", as_markdown), (".txt", as_tabs)]:
+        assert redacted(ruler, write(rows), suffix) == write(expected).replace("\r", "")
+    assert redact_texts(ruler, [as_tabs(rows)]) == [as_tabs(expected)]
+    mail = redacted(ruler, f"From: a@x.example\nSubject: a\n\n{as_tabs(rows)}", ".eml")
+    assert as_tabs(expected) in mail
+    Path("a.docx").write_bytes(make_docx("Hi", rows, "Bye"))
+    redact(ruler, "a.docx", "c.txt")
+    assert Path("c.txt").read_text() == as_tabs(expected)
+
+
+def test_a_column_within_a_page_can_be_corrected(ruler):
+    page, options = as_html([["Name", "Job"], ["Ngozi", "cook"]]), {"keep_columns": ["name"]}
+    result = redacted(ruler, page, ".html", hide_columns=["job"], **options)
+    assert result == page.replace("cook", "[FIELD-1]")
 
 
 def test_a_table_whose_header_cannot_be_read_is_left_out(ruler):

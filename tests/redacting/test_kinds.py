@@ -26,6 +26,7 @@ from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.io.table_writing import write_table
 from spacy_reliable_ner.io.tables import read_table
 from spacy_reliable_ner.redacting import job, redact
+from tests.browser import browse, needs_browser
 from tests.bulk.support import Stop, make_docx, make_pdf
 from tests.redacting.conftest import contents
 from tests.release.support import run
@@ -288,6 +289,25 @@ def test_a_miss_on_the_review_page_is_corrected_with_a_list(ruler_path):
     assert Path("b.txt").read_text() == "Oslo. Later we met [TERM-1], and [TERM-1] left."
     with pytest.raises(InputError, match="is no review"):
         run("redact", ruler_path, "a.txt", "b.txt", "--review", "key.json")
+
+
+TICK_AND_SAVE = """<pre id="seen"></pre><script>
+let saved;
+URL.createObjectURL = (blob) => ((saved = blob), "#");
+HTMLAnchorElement.prototype.click = async function () {
+  document.getElementById("seen").textContent = JSON.stringify([this.download, await saved.text()]);
+};
+[...document.querySelectorAll("input")].slice(0, 2).forEach((box) => box.click());
+document.getElementById("save").click();
+</script>"""
+
+
+@needs_browser
+def test_the_review_page_saves_the_ticked_rows(ruler, tmp_path):
+    Path("a.txt").write_text("Later we met Thandiwe and Søren.", "utf-8")
+    redact(ruler, "a.txt", "b.txt", review="review.html")
+    page = Path("review.html").read_text("utf-8") + TICK_AND_SAVE
+    assert browse(page, tmp_path) == ["hide.txt", "Thandiwe\nSøren\n"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes and any bytes in a name")
