@@ -5,8 +5,9 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
+from ..bulk.reading import format_of
 from ..errors import InputError
-from ..io.files import open_bytes
+from ..io.files import open_bytes, plain_suffix
 
 
 class SourceFormat(StrEnum):
@@ -14,6 +15,7 @@ class SourceFormat(StrEnum):
 
     TEXT = "text"
     JSONL = "jsonl"
+    DOCUMENTS = "documents"  # such as mail, HTML, Word and PDF
     WIKIPEDIA = "wikipedia"
     WORD2VEC = "word2vec"
     WORD2VEC_BINARY = "word2vec-binary"
@@ -25,7 +27,7 @@ class SourceFormat(StrEnum):
     @property
     def is_corpus(self) -> bool:
         """Whether it is text to train on, and not vectors."""
-        return self in (SourceFormat.TEXT, SourceFormat.JSONL, SourceFormat.WIKIPEDIA)
+        return self in ("text", "jsonl", "documents", "wikipedia")
 
 
 WORD2VEC_HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")
@@ -36,6 +38,7 @@ _FASTTEXT_SIGNATURE = (793712314).to_bytes(4, "little")
 _PICKLE_SIGNATURE = re.compile(rb"\x80[\x02-\x05]")
 _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|-?inf", re.IGNORECASE)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_PLAIN_TABLES = (".csv", ".tsv")  # Their words are counted whichever column they are in.
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
 
@@ -63,6 +66,8 @@ def detect_format(path: Path) -> SourceFormat:
         return SourceFormat.GLOVE
     if re.match(rb"(<\?xml[^>]*>\s*)?<mediawiki", head):
         return SourceFormat.WIKIPEDIA
+    if format_of(path) not in ("auto", "text", "jsonl") and plain_suffix(path) not in _PLAIN_TABLES:
+        return SourceFormat.DOCUMENTS
     if re.match(rb'\{\s*"', head) or _JSON_SUFFIXES.intersection(path.suffixes):
         return SourceFormat.JSONL
     if b"\x00" in head:

@@ -1,4 +1,4 @@
-"""Streaming the text of a corpus: plain text, JSON Lines or a Wikipedia dump."""
+"""Streaming the text of a corpus: plain text, a Wikipedia dump, or whatever else `tag` reads."""
 
 import io
 import re
@@ -35,8 +35,8 @@ def read_paragraphs(
         with open_text(path, encoding, progress) as file:
             yield from _read_plain_text(file, path)
     else:
-        options = {"input_format": InputFormat.JSONL, "encoding": encoding, "text_key": text_key}
-        for record in read_texts(path, **options):
+        kind = InputFormat.JSONL if format is SourceFormat.JSONL else InputFormat.AUTO
+        for record in read_texts(path, input_format=kind, encoding=encoding, text_key=text_key):
             yield from record.text.split("\n")
         if progress:
             progress(path.stat().st_size)

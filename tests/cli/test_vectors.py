@@ -1,4 +1,5 @@
 import pickle
+from base64 import b64encode
 
 import numpy
 import pytest
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 from spacy_reliable_ner.cli.vectors import vectors_command
 from spacy_reliable_ner.errors import InputError
+from tests.bulk.support import make_docx
 
 GLOVE = "the 0.5 1.0\nPERSON -1.0 0.25\nrare 2.0 3.0\n"
 
@@ -47,6 +49,16 @@ def test_training_on_a_folder_stores_vectors_and_true_counts():
     assert rows_of(nlp, "won") == [0]
     assert "100%" not in output  # A log gets no progress bar.
     assert "Trained on 33 tokens" in output
+
+
+def test_mail_and_documents_are_decoded_and_not_counted_as_their_bytes(tmp_path):
+    body = b64encode(b"Orle won").decode()
+    mail = f"From: Orle <a@x.example>\nContent-Transfer-Encoding: base64\n\n{body}\n"
+    (tmp_path / "texts" / "c.eml").write_text(mail)
+    (tmp_path / "texts" / "d.html").write_text("<script>won</script><p>w&#111;n</p>")
+    (tmp_path / "texts" / "e.docx").write_bytes(make_docx("Orle won"))
+    run("texts", "out")
+    assert spacy.load("out").vocab.lookups.get_table("reliable_ner_counts")["won"] == 14 + 3
 
 
 def test_trained_vectors_hold_no_word_and_no_hash_of_an_address_or_number(tmp_path):
