@@ -10,11 +10,11 @@ from spacy.tokens import Doc, Span
 from thinc.api import Config
 
 from ..core.pipeline.fitting import fit
+from ..core.pipeline.lookup import find_taggers, until
 from ..core.pipeline.schedules import fit_schedule
 from ..errors import InputError
 from ..evaluation.concordance import sentence_starts
 from ..evaluation.matching import Entity
-from ..evaluation.prediction import evidence_users, until
 from .excerpts import cut, excerpt, inside_spans, unlabelled
 
 FOLDS = 4
@@ -65,7 +65,7 @@ def cross_validate(config: Config, docs: Sequence[Doc]) -> list[Guesses]:
     guesses: list[Guesses] = [{} for _ in docs]
     for number, fold in enumerate(folds):
         nlp = train_briefly(config, others(folds, fold), steps, f"Fold {number + 1} of {FOLDS}")
-        [(name, ner)] = evidence_users(nlp).items()
+        [(name, ner)] = find_taggers(nlp).items()
         ner.predictor = replace(ner.predictor, temperature=1.0)  # It has had no time to overfit.
         held_out = until(nlp, name, (unlabelled(nlp.vocab, part.reference) for part in fold))
         for part, doc in zip(fold, held_out, strict=True):

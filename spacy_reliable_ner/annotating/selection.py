@@ -17,9 +17,9 @@ from ..bulk.texts import TextRecord
 from ..core.pipeline.component import ReliableNER
 from ..core.pipeline.extensions import JSON_KEYS
 from ..core.pipeline.hub_tagger import HubTagger
+from ..core.pipeline.lookup import until
 from ..core.pipeline.predictions import by_doc
 from ..errors import InputError
-from ..evaluation.prediction import until
 from .excerpts import cut, unlabelled
 from .known_text import KnownText, words_of
 

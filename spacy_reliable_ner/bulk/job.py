@@ -23,7 +23,7 @@ from .exporting import encode_for_export, export_lines, write_export
 from .fingerprints import digest_files, digest_records
 from .journal import Journal, open_journal
 from .migrations import FORMAT_1_STATE, migrate_journal_1_to_2
-from .reading import InputFormat, list_files, read_records
+from .reading import InputFormat, list_files, name_passed_over, read_records
 from .tasks import Indexes, IndexTask, TaggedChunk, TagTask
 from .texts import AnyRecord
 from .writing import (
@@ -116,13 +116,7 @@ class TagJob:
         check_encoding(self.encoding)
         if self.text_key == "ents":
             raise InputError("--text-key ents: the entities go in that field. Rename it.")
-        if self.source != STANDARD_STREAM:
-            others = list_files(Path(self.source), self.input_format)[1]
-            if others:
-                say(
-                    f"Passing over {len(others):,} file(s) for their suffix, such as {others[0]}. "
-                    "To read every file, give --input-format."
-                )
+        name_passed_over(self.source, self.input_format)
         if self.shard_size is not None and not self.writes_docbin:
             raise InputError("--shard-size needs an output whose name ends in .spacy.")
         if self.tool is not None and (self.evidence or self.shard_size or self.writes_table):

@@ -21,6 +21,7 @@ from ..io.json_values import json_problem, read_json_document, read_json_lines
 from ..io.mail import is_mail, mail_text, read_mail, split_messages, unread_parts
 from ..io.tables import HEAD_ROWS, TABLE_SUFFIXES, name_cells, read_table
 from ..io.text import Numbered
+from .driver import say
 from .texts import AnyRecord, BadRecord, TextRecord
 
 
@@ -132,6 +133,15 @@ def list_files(
             "To read files with other names, give --input-format."
         )
     return [path for path in formats if path not in others], list(others)
+
+
+def name_passed_over(source: str | Path, input_format: InputFormat) -> None:
+    """Refuse a missing input, and say how many files of a folder will not be read."""
+    if str(source) != STANDARD_STREAM and (others := list_files(Path(source), input_format)[1]):
+        say(
+            f"Files passed over for their suffix: {len(others):,}, such as {others[0]}. "
+            "To read them, give --input-format."
+        )
 
 
 def format_by_name(path: Path) -> InputFormat:

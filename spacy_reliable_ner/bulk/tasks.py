@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ..core.evidence.index import CorpusIndex
 from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.lookup import entity_labels, find_taggers
 from ..errors import InputError
 from .fingerprints import digest_records
 from .texts import AnyRecord, BadRecord, TextRecord
@@ -54,21 +55,17 @@ class BulkTask:
 
     def taggers(self, needed_by: str | None = None) -> dict[str, ReliableNER]:
         """The reliable_ner components by name. `needed_by` is an option that needs one."""
-        nlp = self.nlp
-        taggers = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
-        if needed_by and not taggers:
+        if not (taggers := find_taggers(self.nlp)) and needed_by:
             raise InputError(
                 f"{needed_by} needs a reliable_ner component, but the pipeline has "
-                f"{', '.join(nlp.pipe_names) or 'no components'}. Leave the option out."
+                f"{', '.join(self.nlp.pipe_names) or 'no components'}. Leave the option out."
             )
         return taggers
 
     @cached_property
     def labels(self) -> list[str]:
         """The labels of all the components that set entities."""
-        nlp = self.nlp
-        setters = [n for n in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(n).assigns]
-        return [label for name in setters for label in getattr(nlp.get_pipe(name), "labels", ())]
+        return entity_labels(self.nlp)
 
     def entities(self, doc: Doc) -> list[Span]:
         """`doc.ents` and the taggers' span groups. Of two that start together, the longer first."""

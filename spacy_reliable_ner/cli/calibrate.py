@@ -5,16 +5,16 @@ from typing import Annotated
 
 import typer
 
+from ..core.pipeline.lookup import find_taggers
 from ..core.pipeline.privacy import without_text
 from ..corpora.options import ReadOptions
 from ..errors import InputError
 from ..evaluation.calibrate import calibrate
 from ..evaluation.gold import check_annotated
-from ..evaluation.prediction import evidence_users
 from ..evaluation.rendering import as_table
 from ..evaluation.thresholds import as_section, check_targets, fit_thresholds
 from ..io.outputs import check_pipeline_folder, save_pipeline
-from .options import read_data, reads_annotations
+from .options import GpuOption, read_data, reads_annotations
 from .pipelines import load_pipeline
 
 
@@ -29,7 +29,7 @@ def calibrate_command(
     recall: Annotated[
         float | None, typer.Option(help="Add entities until they cover this share of the names.")
     ] = None,
-    gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -39,7 +39,7 @@ def calibrate_command(
     check_pipeline_folder(output, "tagger", inputs=[model, data])
     nlp = load_pipeline(model, gpu_id)
     gold = check_annotated(read_data(data, str(nlp.lang), reading), data)
-    if not (taggers := evidence_users(nlp)):
+    if not (taggers := find_taggers(nlp)):
         raise InputError(f"{model} has no reliable_ner component to calibrate.")
     for name, ner in taggers.items():
         if ner.predictor.thresholds and not wanted:

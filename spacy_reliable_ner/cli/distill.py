@@ -8,7 +8,14 @@ import typer
 from ..bulk.reading import InputFormat
 from ..corpora.options import ReadOptions
 from ..teaching.distilling import MAX_WORDS, distill
-from .options import EncodingOption, FormatOption, TextKeyOption, parse_renames, reads_annotations
+from .options import (
+    EncodingOption,
+    FormatOption,
+    GpuOption,
+    TextKeyOption,
+    parse_renames,
+    reads_annotations,
+)
 from .pipelines import use_gpu
 
 
@@ -40,7 +47,7 @@ def distill_command(
     input_format: FormatOption = InputFormat.AUTO,
     encoding: EncodingOption = "utf-8",
     text_key: TextKeyOption = "text",
-    gpu_id: Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
     *,
     reading: ReadOptions,
 ) -> None:

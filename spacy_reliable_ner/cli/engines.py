@@ -52,7 +52,7 @@ RayAddressOption = Annotated[
     str | None,
     typer.Option(help="Ray engine: HOST:PORT or auto. Default: a private local instance."),
 ]
-GpuOption = Annotated[
+EngineGpuOption = Annotated[
     int, typer.Option(min=-1, help="The GPU, or -1 for none. On Ray, 0 gives each worker one.")
 ]
 CodeOption = Annotated[

@@ -7,17 +7,18 @@ from typing import Annotated, Any
 
 import typer
 
+from ..core.pipeline.lookup import find_taggers
 from ..corpora.options import ReadOptions
 from ..errors import InputError
 from ..evaluation import Mode, paired_test
 from ..evaluation.disagreements import ROW_FILES, check_row_file, rows_of_errors, write_rows
 from ..evaluation.gold import check_annotated, gold_key
-from ..evaluation.prediction import evidence_users, output_key
+from ..evaluation.prediction import output_key
 from ..evaluation.rendering import as_page, as_text
 from ..evaluation.scores import assess
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
-from .options import read_data, reads_annotations
+from .options import GpuOption, read_data, reads_annotations
 from .pipelines import load_pipeline
 
 
@@ -55,7 +56,7 @@ def evaluate_command(
         typer.Option("--compare-by-sentence", help="--by-sentence for the second pipeline only."),
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the significance test.")] = 0,
-    gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -83,10 +84,10 @@ def evaluate_command(
     )
     other_mode = replace(
         mode,
-        collection=collection and other_nlp is not None and bool(evidence_users(other_nlp)),
+        collection=collection and other_nlp is not None and bool(find_taggers(other_nlp)),
         by_sentence=by_sentence or compare_by_sentence,
     )
-    if other_mode.collection and not evidence_users(nlp):
+    if other_mode.collection and not find_taggers(nlp):
         mode = replace(mode, collection=False)
 
     spans_key = gold_key(

@@ -10,15 +10,16 @@ import typer
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..bulk.reading import InputFormat, read_texts
+from ..bulk.reading import InputFormat, name_passed_over, read_texts
 from ..bulk.texts import TextRecord
+from ..core.pipeline.lookup import find_taggers, tagger_of
 from ..errors import InputError
-from ..evaluation.prediction import collection_as_evidence, evidence_users, tagger_of
+from ..evaluation.prediction import collection_as_evidence
 from ..explanation.tracing import explain
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
-from .options import EncodingOption, FormatOption, TextKeyOption
-from .pipelines import load_pipeline, name_passed_over
+from .options import EncodingOption, FormatOption, GpuOption, TextKeyOption
+from .pipelines import load_pipeline
 
 
 def explain_command(
@@ -40,7 +41,7 @@ def explain_command(
     input_format: FormatOption = InputFormat.AUTO,
     encoding: EncodingOption = "utf-8",
     text_key: TextKeyOption = "text",
-    gpu_id: Annotated[int, typer.Option(help="GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
 ) -> None:
     """Write a page that shows each entity's confidence, evidence and gates."""
     if output.suffix.lower() not in (".html", ".htm"):
@@ -67,7 +68,7 @@ def explain_command(
 
 
 def _as_evidence(nlp: Language, records: Iterable[TextRecord]) -> AbstractContextManager[None]:
-    if len(evidence_users(nlp)) > 1:
+    if len(find_taggers(nlp)) > 1:
         records = list(records)  # Each tagger reads them, and a pipe can be read only once.
     return collection_as_evidence(nlp, lambda: _docs(nlp, records))
 

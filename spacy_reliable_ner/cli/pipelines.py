@@ -1,13 +1,11 @@
-"""Loading the pipeline and the input that a command names."""
+"""Loading the pipeline that a command names."""
 
 import re
 from pathlib import Path
 
 import spacy
-import typer
 from spacy.language import Language
 
-from ..bulk.reading import InputFormat, list_files
 from ..core.pipeline.hub_tagger import hub_pipeline
 from ..errors import InputError
 
@@ -48,13 +46,3 @@ def load_pipeline(model: str, gpu_id: int = -1) -> Language:
             "name of an installed package, or a Hugging Face token classifier such as "
             f"dslim/bert-base-NER. spaCy says: {error}"
         ) from error
-
-
-def name_passed_over(source: Path, input_format: InputFormat) -> None:
-    """Say how many files of an input folder will not be read because of their suffix."""
-    if source.is_dir() and (passed_over := list_files(source, input_format)[1]):
-        typer.echo(
-            f"Files passed over for their suffix: {len(passed_over):,}, such as {passed_over[0]}. "
-            "To read them, give --input-format.",
-            err=True,
-        )

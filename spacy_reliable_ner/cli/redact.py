@@ -18,9 +18,9 @@ from .engines import (
     BAD_RECORDS_STATUS,
     CodeOption,
     EngineChoice,
+    EngineGpuOption,
     EngineName,
     EngineOption,
-    GpuOption,
     ModelArgument,
     ProcessesOption,
     RayAddressOption,
@@ -72,7 +72,7 @@ def redact_command(
     n_process: ProcessesOption = 1,
     workers: WorkersOption = None,
     ray_address: RayAddressOption = None,
-    gpu_id: GpuOption = -1,
+    gpu_id: EngineGpuOption = -1,
     code: CodeOption = None,
 ) -> None:
     """Pseudonymise files: replace names, numbers and addresses by stand-ins such as [PER-3].

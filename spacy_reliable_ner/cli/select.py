@@ -9,7 +9,7 @@ from spacy.tokens import DocBin
 from tqdm import tqdm
 
 from ..annotating.selection import find_tagger, select
-from ..bulk.reading import InputFormat, read_texts
+from ..bulk.reading import InputFormat, name_passed_over, read_texts
 from ..corpora.batches import EXPORT_FORMATS, check_batch, check_export
 from ..corpora.building import SPANS_KEY
 from ..corpora.corpus import read_annotations
@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..io.atomic import atomic_path
 from ..io.outputs import check_files
 from .options import EncodingOption, FormatOption, GpuOption, TextKeyOption, reads_annotations
-from .pipelines import load_pipeline, name_passed_over
+from .pipelines import load_pipeline
 
 _BY_SUFFIX = {".json": "label-studio", ".jsonl": "prodigy", ".conll": "conll", ".spacy": None}
 
@@ -62,8 +62,10 @@ def select_command(
     name_passed_over(source, input_format)
     nlp = load_pipeline(model, gpu_id)
     records = read_texts(source, input_format=input_format, encoding=encoding, text_key=text_key)
-    # Text that is still with the annotators is left out too.
-    lang, reading = str(nlp.lang), replace(reading, accept_predictions=True)
+    # Suggestions that are still with the annotators are left out too. An export's untouched
+    # documents may be the very text to choose from.
+    choice = reading.empty_documents or ("keep" if reading.accept_predictions else "ask")
+    lang, reading = str(nlp.lang), replace(reading, accept_predictions=True, empty_documents=choice)
     excluded = [doc for path in exclude for doc in read_annotations(path, lang, reading)[0]]
     with tqdm(records, "Reading", unit=" documents", disable=None) as progress:
         docs = select(nlp, progress, n, exclude=excluded)

@@ -14,9 +14,9 @@ from .engines import (
     BAD_RECORDS_STATUS,
     CodeOption,
     EngineChoice,
+    EngineGpuOption,
     EngineName,
     EngineOption,
-    GpuOption,
     ModelArgument,
     ProcessesOption,
     RayAddressOption,
@@ -67,7 +67,7 @@ def tag_command(
     n_process: ProcessesOption = 1,
     workers: WorkersOption = None,
     ray_address: RayAddressOption = None,
-    gpu_id: GpuOption = -1,
+    gpu_id: EngineGpuOption = -1,
     code: CodeOption = None,
 ) -> None:
     """Tag the entities in a collection.

@@ -8,7 +8,7 @@ import typer
 from ..corpora.options import ReadOptions
 from ..evaluation.rendering import as_text
 from ..teaching.training import BEST, train
-from .options import StartOption, VectorsOption, WordPiecesOption, reads_annotations
+from .options import GpuOption, StartOption, VectorsOption, WordPiecesOption, reads_annotations
 from .pipelines import use_gpu
 
 
@@ -54,7 +54,7 @@ def train_command(
         str | None,
         typer.Option(metavar="NAME_OR_PATH", help="A teacher for --text, as for `distill`."),
     ] = None,
-    gpu_id: Annotated[int, typer.Option(min=-1, help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuOption = -1,
     *,
     reading: ReadOptions,
 ) -> None:

@@ -9,12 +9,13 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.lookup import tagger_of, until
 from ..core.pipeline.predictions import by_doc
 from ..errors import InputError
 from .breakdowns import calibration_error
 from .gold import gold_key
 from .matching import Annotation, Entities, entity_of
-from .prediction import check_length, tagger_of, until
+from .prediction import check_length
 
 TEMPERATURES = 2 ** np.linspace(-1, 2, 37)
 # F1 gains from dropping an entity that is right less often than half of the F1.

@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.pipeline import SpanCategorizer
 from spacy.tokens import Doc, Span
 
-from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.lookup import entity_setters, find_taggers, until
 from ..errors import InputError
 
 
@@ -35,7 +35,7 @@ def predict(nlp: Language, gold: Sequence[Doc], mode: Mode | None = None) -> lis
 
 def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[Doc], float]:
     """Like `predict`, and also return the seconds spent on tokenising, indexing and tagging."""
-    if mode.collection and not evidence_users(nlp):
+    if mode.collection and not find_taggers(nlp):
         raise InputError(
             "Only a reliable_ner component can use the collection as evidence, "
             "and this pipeline has none. Leave out --collection."
@@ -60,46 +60,20 @@ def timed_predict(nlp: Language, gold: Sequence[Doc], mode: Mode) -> tuple[list[
     return [joined_docs(list(islice(remaining, len(spans)))) for spans in parts], seconds
 
 
-def evidence_users(nlp: Language) -> dict[str, ReliableNER]:
-    """The pipeline's active reliable_ner components, by name."""
-    return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)}
-
-
-def tagger_of(nlp: Language, name: str | None = None) -> ReliableNER:
-    """The active reliable_ner component of this name, or else the first."""
-    taggers = evidence_users(nlp)
-    if not taggers:
-        raise InputError(
-            "The pipeline has no active reliable_ner component (components: "
-            f"{', '.join(nlp.pipe_names) or 'none'}). Train one with `reliable-ner train`."
-        )
-    if name is not None and name not in taggers:
-        raise InputError(
-            f"The component '{name}' is not an active reliable_ner. "
-            f"Choose from: {', '.join(taggers)}."
-        )
-    return taggers[name or next(iter(taggers))]
-
-
 def output_key(nlp: Language) -> str | None:
     """The span group that the pipeline's names go to, or None for `doc.ents`."""
-    if taggers := evidence_users(nlp).values():
+    if taggers := find_taggers(nlp).values():
         return next((tagger.spans_key for tagger in taggers if tagger.spans_key), None)
-    if any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+    if entity_setters(nlp):
         return None
     return next((pipe.key for _, pipe in nlp.pipeline if isinstance(pipe, SpanCategorizer)), None)
-
-
-def until(nlp: Language, name: str, docs: Iterable[Doc | str]) -> Iterator[Doc]:
-    """The Docs as the component `name` would get them."""
-    return nlp.pipe(docs, disable=nlp.pipe_names[nlp.pipe_names.index(name) :])
 
 
 @contextmanager
 def collection_as_evidence(nlp: Language, new_docs: Callable[[], Iterable[Doc]]) -> Iterator[None]:
     """Give each tagger the collection, as the components before it annotate it."""
     with ExitStack() as stack:
-        for name, tagger in evidence_users(nlp).items():
+        for name, tagger in find_taggers(nlp).items():
             stack.enter_context(tagger.use_corpus(until(nlp, name, new_docs())))
         yield
 

@@ -15,12 +15,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.lookup import tagger_of
 from ..core.runtime.thresholds import Thresholds
 from ..errors import InputError
 from .breakdowns import precision_recall_f1
 from .calibrate import annotated_inputs
 from .matching import Entities, Matching, entity_of, match
-from .prediction import tagger_of
 from .sections import Section, percent
 
 Z = 1.645  # The true share is above the lower bound 19 times in 20, and so below the upper.

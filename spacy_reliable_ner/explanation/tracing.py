@@ -9,9 +9,9 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..core.pipeline.component import ReliableNER
+from ..core.pipeline.lookup import find_taggers, tagger_of
 from ..core.text.tokens import flatten
 from ..errors import InputError
-from ..evaluation.prediction import evidence_users, tagger_of
 from .effects import Place, measure_effects
 from .page import Explanation
 
@@ -51,7 +51,7 @@ def explain(
 
 
 def _through(nlp: Language, name: str, docs: list[Doc]) -> Iterator[Doc]:
-    if name not in (taggers := evidence_users(nlp)):
+    if name not in (taggers := find_taggers(nlp)):
         return nlp.pipe(docs, disable=[other for other in nlp.pipe_names if other != name])
     tagger = copy.copy(taggers[name])  # Other threads may be using the component itself.
     tagger.record_evidence = True
@@ -60,7 +60,7 @@ def _through(nlp: Language, name: str, docs: list[Doc]) -> Iterator[Doc]:
 
 def _spans(nlp: Language, doc: Doc) -> list[Span]:
     """The entities and the taggers' span groups, in reading order and outer first."""
-    groups = [doc.ents, *(tagger.entities(doc) for tagger in evidence_users(nlp).values())]
+    groups = [doc.ents, *(tagger.entities(doc) for tagger in find_taggers(nlp).values())]
     spans = {(span.start, -span.end, span.label_): span for group in groups for span in group}
     return [spans[place] for place in sorted(spans)]
 
@@ -75,7 +75,7 @@ def _untagged(nlp: Language, text: str | Doc) -> Doc:
     for token in doc:
         token.ent_id = token.ent_kb_id = 0
     doc.set_ents([], default="missing")
-    for tagger in evidence_users(nlp).values():
+    for tagger in find_taggers(nlp).values():
         doc.spans.pop(tagger.spans_key, None)
     if "id" in text.user_data:
         doc.user_data["id"] = text.user_data["id"]

@@ -18,6 +18,7 @@ LINE_END = re.compile(r"\r{0,2}\n|\r")
 SURROGATE = re.compile("[\ud800-\udfff]")
 # What shows that text was read in the wrong encoding, or is not text.
 UNDECODED = re.compile("[\0\ud800-\udfff]")
+_BREAKS = ("\n\n", "\r\n\r\n", "\n", ". ", "。", " ")
 
 
 class Numbered(NamedTuple):
@@ -83,6 +84,18 @@ def open_text(
             yield file
         except UnicodeError:  # Only UTF-16 and UTF-32 can have bytes that no surrogate stands for.
             raise InputError(f"{path} {badly_encoded(file)}.") from None
+
+
+def cut_text(text: str, size: int) -> Iterator[tuple[int, str]]:
+    """Parts of up to `size` characters, each with its offset. A part ends at the strongest break
+    in its second half."""
+    start = 0
+    while start < len(text):
+        if (end := start + size) < len(text):
+            places = ((text.rfind(mark, end - size // 2, end), mark) for mark in _BREAKS)
+            end = next((place + len(mark) for place, mark in places if place >= 0), end)
+        yield start, text[start:end]
+        start = end
 
 
 def too_long() -> str:

@@ -16,6 +16,7 @@ from ..bulk.tasks import BulkTask, TaggedChunk, one_thread
 from ..bulk.texts import AnyRecord, BadRecord, TextRecord
 from ..core.pipeline.name_groups import is_person
 from ..errors import InputError
+from ..io.text import cut_text
 from .editing import Labelled
 from .shapes import ShapeFinder
 from .view import PlainView
@@ -149,14 +150,7 @@ class FindTask(BulkTask):
 
 def _sections(text: str, size: int) -> Iterator[tuple[int, str]]:
     """What the model reads of a text, each part with its offset."""
-    start = 0
-    while start < len(text):
-        end = start + size
-        if end < len(text):
-            cuts = (text.rfind(mark, start + size // 2, end) for mark in ("\n\n", "\n", ". ", " "))
-            end = next((cut + 1 for cut in cuts if cut > 0), end)
-        yield start, text[start:end]
-        start = end
+    yield from cut_text(text, size)
     for found in _IN_MARKUP.finditer(text):
         if not (value := found[group := found.lastindex or 0]).islower() or " " in value:
             yield found.start(group), value

@@ -16,7 +16,7 @@ from spacy.util import filter_spans
 from thinc.api import Config
 
 from ..bulk.driver import say
-from ..bulk.reading import STANDARD_STREAM, InputFormat, read_texts
+from ..bulk.reading import STANDARD_STREAM, InputFormat, name_passed_over, read_texts
 from ..core.pipeline.compacting import compact
 from ..core.pipeline.privacy import without_text
 from ..core.pipeline.schedules import fit_schedule
@@ -151,6 +151,7 @@ def _passages(
     key = digest(content, Path(text).suffixes, options, max_words, inputs.digests)
     if (path := stages / f"text-{key}.json").exists():
         return json.loads(path.read_bytes())
+    name_passed_over(text, options["input_format"])
     labelled = [example.reference.text for example in (*inputs.train, *inputs.dev)]
     passages = sample((record.text for record in read_texts(text, **options)), max_words, labelled)
     if not passages:

@@ -11,7 +11,7 @@ from spacy.training import Example
 from thinc.api import Config
 
 from ..bulk.driver import say
-from ..bulk.reading import read_texts
+from ..bulk.reading import InputFormat, name_passed_over, read_texts
 from ..core.pipeline.fitting import read_config
 from ..core.training.gold import read_gold
 from ..core.words.hub import HubModel
@@ -56,6 +56,8 @@ def check_sources(
         )
     if text is not None and next(read_texts(text), None) is None:
         raise InputError(f"--text {text} holds no text. Give a file or folder of documents.")
+    if text is not None:
+        name_passed_over(text, InputFormat.AUTO)
 
 
 class DistillInputs:

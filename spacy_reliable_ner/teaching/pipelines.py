@@ -10,15 +10,11 @@ from spacy.tokens import Doc, Span
 
 from ..core.pipeline.component import ReliableNER
 from ..core.pipeline.hub_tagger import HubTagger
+from ..core.pipeline.lookup import entity_labels, entity_setters, until
 from ..errors import InputError
 from .guesses import LEAST, MAX_LAYERS, Guess, with_guesses
 
 Weighted = list[tuple[Span, float]]
-
-
-def entity_labels(nlp: Language) -> list[str]:
-    """The labels of all the components that set entities."""
-    return sorted({label for name in _taggers(nlp) for label in nlp.pipe_labels.get(name, ())})
 
 
 def is_pipeline(name: str) -> bool:
@@ -74,16 +70,12 @@ def in_layers(spans: dict[tuple[int, int, str], float]) -> list[Guess]:
     return guesses
 
 
-def _taggers(nlp: Language) -> list[str]:
-    return [name for name in nlp.pipe_names if "doc.ents" in nlp.get_pipe_meta(name).assigns]
-
-
 def _weigh(nlp: Language, texts: Sequence[str]) -> list[tuple[Doc, Weighted]]:
     """Each text's Doc, and its possible entities with their probabilities."""
-    name = _taggers(nlp)[-1]
+    name = entity_setters(nlp)[-1]
     last, place = nlp.get_pipe(name), nlp.pipe_names.index(name)
     if isinstance(last, ReliableNER | HubTagger):
-        docs = list(nlp.pipe(texts, disable=nlp.pipe_names[place:]))
+        docs = list(until(nlp, name, texts))
         found = last.candidates(docs, LEAST)
     else:
         docs = list(nlp.pipe(texts, disable=nlp.pipe_names[place + 1 :]))

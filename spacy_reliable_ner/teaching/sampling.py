@@ -6,21 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
+from ..io.text import cut_text
+
 MAX_WORDS, PASSAGE_CHARACTERS = 500_000, 10_000
-_BREAKS = ("\n\n", "\r\n\r\n", "\n", ". ", "。", " ")
 
 
 def passages(text: str) -> Iterator[str]:
-    """A long document is cut at the strongest break in the second half of each passage."""
-    start = 0
-    while start < len(text):
-        end = start + PASSAGE_CHARACTERS
-        if end < len(text):
-            places = ((text.rfind(m, end - PASSAGE_CHARACTERS // 2, end), m) for m in _BREAKS)
-            end = next((place + len(mark) for place, mark in places if place >= 0), end)
-        if passage := text[start:end].strip():
-            yield passage
-        start = end
+    """A document, or the parts of a long one, without the whitespace around them."""
+    return filter(None, (part.strip() for _, part in cut_text(text, PASSAGE_CHARACTERS)))
 
 
 def count_words(text: str) -> int:

@@ -16,7 +16,7 @@ from spacy.vocab import Vocab
 from thinc.api import Config
 
 from ..core.pipeline.fitting import initialized, train_steps
-from ..evaluation.prediction import tagger_of
+from ..core.pipeline.lookup import tagger_of
 from ..io import container
 from .stages import Shard
 

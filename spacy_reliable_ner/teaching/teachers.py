@@ -12,6 +12,7 @@ from thinc.api import Config
 from ..bulk.driver import say
 from ..bulk.fingerprints import digest_files
 from ..core.pipeline.hub_tagger import hub_pipeline
+from ..core.pipeline.lookup import entity_labels
 from ..core.pipeline.presets import apply_settings, make_config
 from ..core.pipeline.privacy import without_text
 from ..core.pipeline.schedules import fit_schedule
@@ -21,7 +22,7 @@ from ..evaluation.calibrate import calibrate
 from ..io.outputs import save_pipeline
 from .guesses import Teacher
 from .inputs import DistillInputs
-from .pipelines import PipelineTeacher, entity_labels, is_pipeline, load_pipeline
+from .pipelines import PipelineTeacher, is_pipeline, load_pipeline
 from .stages import TeacherSpec, digest, digest_content
 from .student import TrainingSet, fit_resumably
 

@@ -14,11 +14,12 @@ from thinc.api import Config
 
 from ..annotating.folds import Part
 from ..core.pipeline.fitting import fit, quiet_about_data
+from ..core.pipeline.lookup import tagger_of
 from ..core.pipeline.schedules import fit_schedule
 from ..evaluation.calibrate import TEMPERATURES, fit_calibration, outcomes
 from ..evaluation.gold import gold_key
 from ..evaluation.matching import Matching, match
-from ..evaluation.prediction import Mode, joined_docs, output_key, tagger_of, timed_predict
+from ..evaluation.prediction import Mode, joined_docs, output_key, timed_predict
 from ..evaluation.scores import summarize
 from ..evaluation.significance import f1_interval, paired_test, passage_counts
 from .planning import Plan

@@ -120,6 +120,20 @@ def test_a_hugging_face_tagger_suggests_the_first_batch(tmp_path):
     assert 0.5 < span["score"] <= 1
 
 
+def test_untouched_rows_of_an_export_are_not_excluded_in_silence(trained_path, tmp_path):
+    rows = read_sample("test")
+    rows[1:] = [row | {"spans": []} for row in rows[1:]]
+    (export := tmp_path / "export.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    arguments = "select", trained_path, POOL, tmp_path / "batch.jsonl", "--exclude", export
+    with pytest.raises(InputError, match="--empty-documents drop"):
+        run(*arguments)
+    with pytest.raises(InputError, match="no text beyond --exclude"):
+        run(*arguments, "--empty-documents", "keep")
+    run(*arguments, "--empty-documents", "drop")
+    batch = read_corpus(tmp_path / "batch.jsonl", "en", accept_predictions=True)
+    assert {doc.user_data["source"] for doc in batch} == {row["id"] for row in rows[1:]}
+
+
 def test_the_suffix_tells_the_format(trained_path, tmp_path):
     run("select", trained_path, POOL, first := tmp_path / "first.spacy", "--n", 3)
     run("select", trained_path, POOL, tmp_path / "next.jsonl", "--n", 3, "--exclude", first)

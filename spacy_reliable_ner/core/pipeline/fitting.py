@@ -20,6 +20,7 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from .component import ReliableNER
+from .lookup import find_taggers
 
 
 def read_config(config: Config | str | Path) -> tuple[Config, Language, ReliableNER]:
@@ -35,7 +36,7 @@ def read_config(config: Config | str | Path) -> tuple[Config, Language, Reliable
             f"{name} is no training config. Write one with `reliable-ner init-config`. "
             f"spaCy says: {error}"
         ) from error
-    taggers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, ReliableNER)]
+    taggers = list(find_taggers(nlp).values())
     if len(taggers) != 1:
         raise InputError(f"{name} has {len(taggers)} reliable_ner components. Give it one.")
     if taggers[0].name in (sourced := util.get_sourced_components(loaded)):
