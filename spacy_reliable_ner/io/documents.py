@@ -4,13 +4,16 @@ import logging
 import re
 from html.parser import HTMLParser
 from io import BytesIO
+from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import InputError
 from .files import blaming
 from .text import decode_labelled
 
-_INLINE = "a abbr b big cite code em font i mark s small span strike strong sub sup tt u wbr"
+_INLINE = (
+    "a abbr b big cite code del em font i ins mark s small span strike strong sub sup tt u wbr"
+)
 _BLOCK = (
     "address article blockquote body caption center col colgroup dd div dl dt figcaption figure "
     "footer h1 h2 h3 h4 h5 h6 head header hr html img li main nav ol p pre section table tbody td "
@@ -61,14 +64,20 @@ def word_text(data: bytes) -> str:
     from docx2python import docx2python
 
     with blaming("it"), docx2python(BytesIO(data), duplicate_merged_cells=False) as document:
-        return "\n\n".join(map(_word_block, document.document))
+        # docx2python gives running text as a table of one cell, and a cell as its paragraphs.
+        rows = [row for table in document.document for row in table]
+    blocks = []
+    for is_table, run in groupby(rows, lambda row: len(row) > 1):
+        if is_table:
+            blocks.append("\n".join("\t".join(map(_one_line, row)) for row in run))
+        else:
+            blocks += [paragraph for row in run for cell in row for paragraph in cell]
+    return "\n\n".join(blocks)
 
 
-def _word_block(rows: list[list[list[str]]]) -> str:
-    """docx2python gives running text as a table of one cell, and a cell as its paragraphs."""
-    if all(len(row) < 2 for row in rows):
-        return "\n\n".join(paragraph for row in rows for cell in row for paragraph in cell)
-    return "\n".join("\t".join(" ".join(" ".join(cell).split()) for cell in row) for row in rows)
+def _one_line(paragraphs: list[str]) -> str:
+    lines = filter(None, (" ".join(each.split()) for each in paragraphs))
+    return " ".join(line if line.endswith(":") else f"{line};" for line in lines).removesuffix(";")
 
 
 def pdf_text(data: bytes) -> str:

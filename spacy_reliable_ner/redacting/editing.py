@@ -43,17 +43,11 @@ class Editor:
         return "".join(self._parts)
 
     def edit(
-        self,
-        piece: str,
-        label: str | None = None,
-        gap: str = "\n\n",
-        path: tuple[str, ...] = (),
-        cells: Iterable[Labelled] = (),
+        self, piece: str, label: str | None = None, gap: str = "\n\n", path: tuple[str, ...] = ()
     ) -> str:
         """Return the piece with its stand-ins.
 
         label: hide the whole piece as this. gap: what the model reads before the piece.
-        cells: the offsets and the column of each cell of any table within the piece.
         """
         gap = gap if self._parts else ""
         start = self._length + len(gap)
@@ -62,7 +56,6 @@ class Editor:
         if (label or path) and piece.strip():
             first = self._length - len(piece.lstrip())
             self.pieces.append(Piece(first, first + len(piece.strip()), label, path))
-        self.pieces += [Piece(start + a, start + b, None, (*path, name)) for a, b, name in cells]
         return substitute(piece, self._spans, start, joined=not gap)
 
 

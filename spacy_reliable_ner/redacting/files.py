@@ -30,8 +30,9 @@ from ..io.json_values import json_problem
 from ..io.mail import is_mbox
 from ..io.table_writing import write_cells
 from ..io.tables import delimiter_of, read_column_types, read_table
-from .columns import cells_in_text, rewrite_row, rewrite_value, with_columns
+from .columns import rewrite_row, rewrite_text, rewrite_value
 from .editing import IDENTIFIER, Editor
+from .headers import with_columns
 from .mail import rewrite_mail
 from .markup import rewrite_html
 
@@ -131,9 +132,7 @@ class SourceFile:
 def _rewrite(kind: InputFormat, value: Any, indent: int | None, editor: Editor) -> bytes:
     if kind in (InputFormat.JSON, InputFormat.JSONL):
         return json_line(rewrite_value(value, editor), indent)
-    if kind == InputFormat.HTML:
-        return rewrite_html(value, editor).encode()
-    return editor.edit(value, cells=cells_in_text(value)).encode()
+    return (rewrite_html if kind == InputFormat.HTML else rewrite_text)(value, editor).encode()
 
 
 def _rewrite_doc(record: Any, editor: Editor) -> bytes:

@@ -10,7 +10,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -30,8 +30,8 @@ from ..bulk.texts import AnyRecord, BadRecord, TextRecord
 from ..errors import InputError
 from ..io.files import STANDARD_STREAM, printable
 from ..io.text import check_encoding
-from .columns import cells_in_text
-from .editing import Editor, Labelled, substitute
+from .columns import rewrite_text
+from .editing import Editor, Labelled
 from .files import Rewritable, SourceFile
 from .finding import Findings, FindTask
 from .key import Key, read_key, write_key
@@ -146,19 +146,26 @@ def redact_texts(
     if isinstance(texts, str):
         raise InputError("redact_texts takes a list of texts. Give [text].")
     texts = list(texts)
-    spans = stand_ins(FindTask(lambda: nlp, labels), texts, Rules(hide, keep))
-    return list(map(substitute, texts, spans))
+    spans = stand_ins(FindTask(lambda: nlp, labels), texts, Rules(hide, keep), rewrite_text)
+    return list(map(rewrite_text, texts, map(Editor, spans)))
 
 
-def stand_ins(task: FindTask, texts: list[str], rules: Rules | None = None) -> list[list[Labelled]]:
-    """The offsets and stand-ins of each text."""
-    records = (TextRecord("", {"text": text}) for text in texts)
+def stand_ins(
+    task: FindTask,
+    texts: list[str],
+    rules: Rules | None = None,
+    rewrite: Callable[[str, Editor], str] = lambda text, editor: editor.edit(text),
+) -> list[list[Labelled]]:
+    """Each text's stand-ins, at the offsets of what `rewrite` passes through an editor."""
+    editors, rules = [Editor() for _ in texts], rules or Rules()
+    for text, editor in zip(texts, editors, strict=True):
+        rewrite(text, editor)
+    records = (TextRecord("", {"text": editor.text}) for editor in editors)
     outputs = (data for chunk in cut_chunks(records, CHUNK_SIZE) for data in task(chunk).outputs)
-    documents, rules = [], rules or Rules()
-    for number, (text, found) in enumerate(zip(texts, map(json.loads, outputs), strict=True), 1):
-        if isinstance(found, str):
+    documents = []
+    for number, (editor, output) in enumerate(zip(editors, outputs, strict=True), 1):
+        if isinstance(found := json.loads(output), str):
             raise InputError(f"Text {number} {found}.")
-        (editor := Editor()).edit(text, cells=cells_in_text(text))
         documents.append(rules.mark(editor, Findings(*found), {}))
     return list(map(RunNames(documents, {}).stand_ins, documents))
 

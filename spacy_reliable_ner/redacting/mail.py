@@ -14,8 +14,9 @@ from typing import Any
 from ..io.mail import ADDRESS_HEADERS, MailPart, read_mail
 from ..io.tables import read_csv
 from ..io.text import read_lines
-from .columns import rewrite_row, rewrite_value, with_columns
+from .columns import rewrite_row, rewrite_value
 from .editing import PERSON, Editor
+from .headers import with_columns
 from .markup import rewrite_html
 
 _SEPARATOR = "From redacted Thu Jan  1 00:00:00 1970"

@@ -4,8 +4,9 @@ import re
 from html import escape
 
 from ..io.documents import HtmlTag, HtmlText, parse_html
-from .columns import named_cells
+from .columns import edit_cell
 from .editing import IDENTIFIER, Editor
+from .headers import names_within_page
 
 _LAYOUT = {"align", "bgcolor", "border", "cellpadding", "cellspacing", "color", "colspan", "dir"}
 _LAYOUT |= {"face", "height", "lang", "rowspan", "size", "style", "valign", "width"}
@@ -20,7 +21,7 @@ def rewrite_html(html: str, editor: Editor) -> str:
     parts = [
         part
         if isinstance(part, HtmlTag)
-        else escape(editor.edit(part.text, gap=part.gap, path=paths.get(number, ())), False)
+        else escape(edit_cell(part.text, editor, paths.get(number, ()), part.gap), False)
         for number, part in enumerate(parsed)
     ]
     layouts: dict[str, str] = {}
@@ -28,28 +29,51 @@ def rewrite_html(html: str, editor: Editor) -> str:
     return "".join(p if isinstance(p, str) else _write_tag(p, editor, layouts) for p in parts)
 
 
+class _Grid:
+    """An HTML table's cells, each with its texts by their place among the page's parts."""
+
+    def __init__(self) -> None:
+        self.rows: list[list[dict[int, str]]] = [[]]
+        self._taken_until: dict[int, int] = {}  # by column, the last row of a cell that spans it
+
+    def add_cell(self, attributes: dict[str, str | None]) -> None:
+        row, number = self.rows[-1], len(self.rows)
+        while self._taken_until.get(len(row), 0) >= number:
+            row.append({})
+        wide, high = (_span(attributes.get(name)) for name in ("colspan", "rowspan"))
+        self._taken_until |= dict.fromkeys(range(len(row), len(row) + wide), number + high - 1)
+        row.append({})
+
+
+def _span(value: str | None) -> int:
+    return max(int(value), 1) if value and re.fullmatch(r"[0-9]{1,2}", value) else 1
+
+
 def _column_paths(parts: list[HtmlTag | HtmlText]) -> dict[int, tuple[str, ...]]:
-    """The column of each text that lies in a table, by the text's place among the parts."""
-    tables: list[list[list[dict[int, str]]]] = []  # rows, of cells, of texts
-    around: list[list] = []  # the tables that are open, the innermost last
+    """The name of each text that lies in a table or a description list, by its place."""
+    grids: list[_Grid] = []
+    around: list[_Grid] = []  # the open ones, the innermost last
     for number, part in enumerate(parts):
         if isinstance(part, HtmlText):
-            if around and around[-1][-1]:
-                around[-1][-1][-1][number] = part.gap + part.text
-        elif part.attributes is None:
-            around = around[:-1] if part.name == "table" else around
-        elif part.name == "table":
-            tables.append([[]])
-            around.append(tables[-1])
-        elif part.name == "tr" and around:
-            around[-1].append([])
-        elif part.name in ("td", "th") and around:
-            around[-1][-1].append({})
-    worded = (
-        [[(cell, " ".join("".join(cell.values()).split())) for cell in row] for row in table]
-        for table in tables
-    )
-    return {n: (name,) for table in worded for cell, name in named_cells(table) for n in cell}
+            for grid in (grid for grid in around[-2:] if grid.rows[-1]):
+                grid.rows[-1][-1][number] = part.gap + part.text
+        elif part.name in ("table", "dl") and part.attributes is None:
+            del around[-1:]
+        elif part.name in ("table", "dl"):
+            grids.append(_Grid())
+            around.append(grids[-1])
+        elif around and part.attributes is not None:
+            if part.name in ("tr", "dt"):
+                around[-1].rows.append([])
+            if part.name in ("td", "th", "dt", "dd"):
+                around[-1].add_cell(dict(part.attributes))
+    paths: dict[int, tuple[str, ...]] = {}
+    for grid in grids:
+        texts = [[" ".join("".join(cell.values()).split()) for cell in row] for row in grid.rows]
+        for row, names in zip(grid.rows, names_within_page(texts), strict=True):
+            for cell, name in zip(row, names or (), strict=False):
+                paths |= dict.fromkeys(cell if name else (), (name,))
+    return paths
 
 
 def _write_tag(tag: HtmlTag, editor: Editor, layouts: dict[str, str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..errors import InputError
-from .columns import column_label, plain_name
 from .editing import (
     HARMLESS,
     IDENTIFIER,
@@ -17,9 +16,12 @@ from .editing import (
     overlapping,
     uncovered,
 )
+from .fields import column_label, plain_name
 from .finding import Findings
 from .spellings import Name, Spelling, SpellingIndex, words_of
 from .view import PlainView
+
+_NAME_WORDS = 6  # A longer cell is hidden, but its words are not searched for as a name's.
 
 
 class Marked(NamedTuple):
@@ -68,7 +70,8 @@ class Rules:
             if not is_asked and any(name in self._keep_columns for name in names):
                 kept.append((start, end, ""))
             elif whole or is_asked:
-                cells.append((start, end, whole or "FIELD"))
+                is_prose = whole == PERSON and len(view.source[start:end].split()) > _NAME_WORDS
+                cells.append((start, end, "FIELD" if is_prose else whole or "FIELD"))
                 columns.append(path[-1])
             elif label:
                 by_label.get(label, given).append((start, end, label))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from ..tokenizing.languages import UNSPACED
-from .columns import SECRET_WORDS, column_label
-from .editing import PERSON, Labelled, merge, uncovered
+from .editing import Labelled, merge, uncovered
+from .fields import SECRET_WORDS, SHAPELESS, column_label
 from .validators import Validators
 from .view import DATA_MARK, WRAP, PlainView
 
@@ -84,9 +84,13 @@ _CLAUSE = re.compile(r"(?:(?![.,;!?](?:\s|$))[^\r\n\"<>]){0,80}")
 _ODD_WORD = re.compile(r"(?<!\S)(?![\d.:]+[a-z]{1,2}\b)(?=\S*[A-Za-z])\S*[\d#$%]\S*")
 # An attribute, or JSON within a text: user="kwilson" or "surname": "Wilson".
 _FIELD = re.compile(r"(?<![\w-])([\w-]{2,40})(?:=|[\"']: ?)([\"'])(\w[^\n\"<>]{0,200}?)\2(?!\w)")
-# A line of a form, such as "Date of birth: 4 March 1985".
-_FORM_LINE = re.compile(r"^[> \t*-]{0,8}(\w[\w ]{1,25}):\**[ \t]+(\w[^\n:]{0,80}?)[ .\r]*$", re.M)
-_SHAPELESS = (PERSON, "BIRTH", "ADDRESS", "POSTCODE", "USER", "SECRET")
+# A field of a form, such as "Date of birth: 4 March 1985". A line may have several.
+_FORM_LINE = re.compile(
+    r"""(?: ^[> \t*-]{0,8} (?:\d\d?[.)]\ \**)? | (?<=[\t|;,])\ ?\** )
+        (\w[\w .]{1,25}?) (?:\ ?\([^()\n]{1,20}\))? \*{0,3}:\** (?:[ \t]{1,40}|[ \r\n]{1,6})
+        (\w[^\n:\t|]{0,80}?) (?= [ .\r]{0,40}(?:$|[\t|]) | [;,]\ [\w .()]{2,26}: )""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 class ShapeFinder:
@@ -107,7 +111,7 @@ class ShapeFinder:
         found += [(*m.span(), "DATA") for m in re.finditer(DATA_MARK, text)]
         found += [(*m.span(3), kind) for m in _FIELD.finditer(text) if (kind := column_label(m[1]))]
         lines = ((*m.span(2), column_label(m[1], False)) for m in _FORM_LINE.finditer(text))
-        found += [line for line in lines if line[2] in _SHAPELESS]
+        found += [line for line in lines if line[2] in SHAPELESS]
         # In the view, a link ends at an escaped space.
         return merge(view.to_source(found) + view.search(self._links))
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from ..core.pipeline.name_groups import ParsedName, fold, fullest_forms, is_person, parse_name
 from ..tokenizing.languages import UNSPACED
+from .fields import PLAIN_FIELDS, is_personal_field
 
 _CHECKED = {"PHONE", "IBAN", "CARD"}  # Their digits alone say which one is meant.
 _SHAPES = {*_CHECKED, "EMAIL", "URL", "NUMBER", "DATA"}  # found anywhere by their shape
 VALUE_LABELS = {*_SHAPES, "ID", "SECRET", "USER", "BIRTH", "POSTCODE", "ADDRESS", "FIELD", "TERM"}
 # In a sender such as "Customer Support", these are no part of anybody's name.
-_ROLES = set(
+_ROLES = PLAIN_FIELDS.union(
     "account accounts admin administrator alerts billing care customer customers daemon delivery "  # noqa: SIM905
     "department desk help helpdesk human info information mail marketing news newsletter no "
     "notification notifications office orders recipients reply resources sales security service "
@@ -90,6 +91,8 @@ def spellings_of(text: str, name: Name) -> Iterator[Spelling]:
     """The name as written. For a person, also each word, and the forms that logins take."""
     whole = words_of(text)
     letters = "".join(whole)
+    if letters in ("name", "address", "phone") or whole[1:] and is_personal_field(text):
+        return  # A form's label, which was hidden with its column.
     if name.label in VALUE_LABELS:  # A short or everyday value would be found by chance.
         is_everyday = name.label == "SECRET" and text.isalpha() and text.islower()
         if name.label not in _SHAPES and len(letters) > 3 + letters.isdigit() and not is_everyday:

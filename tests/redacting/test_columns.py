@@ -1,6 +1,7 @@
 """Tables and JSON are read by their columns."""
 
 import json
+import re
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -35,7 +36,7 @@ def redacted(nlp, text, suffix=".csv", **options):
         ("555 0147 1,http://hr/x\n2,b\n", "[NUMBER-1],[URL-1]\n2,b\n"),
         ('a,b\n"-1,234.50",- item\n', 'a,b\n"-1,234.50",- item\n'),
         ("Name,Ngozi\nJob,cook\nDOB,4 May\n", "Name,[PER-1]\nJob,cook\nDOB,[BIRTH-1]\n"),
-        ("name,x\nNino,a\nNgozi,b\nLi,c\n", "name,x\n[PER-1],a\n[PER-2],b\n[PER-3],c\n"),
+        ("name,Ngozi\nNino,a\nLi,b\nBo,c\n", "name,[PER-1]\n[PER-2],a\n[PER-3],b\n[PER-4],c\n"),
         ("x\nOslo\nNgozi\nOslo\n", "x\n[LOC-1]\n[LOC-2]\n[LOC-1]\n"),
         ("x\nin Oslo\nto Oslo\nhome\n", "x\nin [LOC-1]\nto [LOC-1]\nhome\n"),
         (
@@ -90,6 +91,57 @@ def test_a_table_within_a_page_is_read_by_its_columns(ruler, rows, expected):
     Path("a.docx").write_bytes(make_docx("Hi", rows, "Bye"))
     redact(ruler, "a.docx", "c.txt")
     assert Path("c.txt").read_text() == as_tabs(expected)
+
+
+# Upper case marks what must be hidden. All else must stay as it is.
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        (".csv", "First name,THANDIWE\nLast name,MOKOENA\nCompany,Acme\nMessage,Please call\n"),
+        (".csv", "Field,Value\nSurname,MOKOENA\nTeam,Ops\nGrade,b\nShoe,c\n"),
+        (".csv", "Surname,x,y\nMOKOENA,a,b\n,user,type\nDLAMINI,NGOZI,\n"),
+        (".txt", "1.\tChange of address\n2.\tBudget\n"),
+        (".csv", "Surname,Dept\nMOKOENA,Sales\n\nDept,Surname\nLegal,DLAMINI\n"),
+        (".csv", "Name,,Room\nFirst,Last,\nTHANDIWE,MOKOENA,1\n"),
+        (".csv", "channel,visits\nEmail,120\nWebsite,340\n"),
+        (".txt", "Your name\tMOKOENA\nYour message\tCall me"),
+        (".txt", "Name\tMOKOENA"),
+        (".txt", "Name:\tMOKOENA\tD.O.B.:\tMAY\nShoe:\tb\tPostcode:\tLEEDS\n"),
+        (".txt", "Ticket\tSurname\tQty\n10233\tMOKOENA\t340\n10234\tDLAMINI\t560\n"),
+        (".txt", "Dept\t\tSurname\nEngineering\tMOKOENA\n"),
+        (".txt", "> Surname\tDept\n> MOKOENA\tSales\n"),
+        (".txt", "Surname\tDept\n\nMOKOENA\tSales\n\nDLAMINI\tLegal\n"),
+        (".txt", "+--+--+\n| Surname | x |\n+--+--+\n| MOKOENA | y |\n+--+--+\n"),
+        (".txt", "See | below\nSurname | Dept\nMOKOENA | Sales\n"),
+        (
+            ".md",
+            "| x | Surname |\n|-|-|\n| a \\| b | MOKOENA |\nc | DLAMINI\n\n| a | b |\n| c | d |",
+        ),
+        (".md", "| Small | Large |\n| --- | --- |\n| 1200 | 3400 |\n"),
+        (".md", "**Surname**: MOKOENA\n1. Name (required): THANDIWE, Born: MAY\nStreet:\nELM\n"),
+        (".jsonl", '{"fields": [{"name": "surname", "value": "MOKOENA"}]}\n'),
+        (".html", "<dl><dt>Surname</dt><dd>MOKOENA</dd><dt>Job</dt><dd><del>cook</del></dd></dl>"),
+        (".html", "<table><tr><td>Surname<tr><td>MOKOENA</table>"),
+        (".html", "<table><tr><td>x<td>Name<tr><td>y<td><table><tr><td>MOKOENA</table></table>"),
+        (
+            ".html",
+            '<table><tr><th colspan="2">Work<th>Surname<th>Room<tr><td rowspan="2">Sales<td>Desk'
+            "<td>MOKOENA<td>12<tr><td>Shop<td>DLAMINI<td>14</table>",
+        ),
+    ],
+)
+def test_a_value_is_hidden_by_the_name_above_or_beside_it(ruler, suffix, text):
+    result = re.sub(r"\[[A-Z]+-\d+]", "#", redacted(ruler, text, suffix))
+    assert result == re.sub(r"[A-Z]{3,}", "#", text)
+
+
+def test_tabs_with_no_header_may_part_one_number(ruler):
+    assert not re.search(r"\d\d", *redact_texts(ruler, ["212\t555\t0147\n212\t555\t0148"]))
+
+
+def test_a_cell_that_is_no_name_does_not_spread(ruler):
+    table = "Name\tx\nTotal\t1\nHow we Plan to grow in this year\t2\nFirst name\t3"
+    assert redact_texts(ruler, [table, text := "Total Plan, First name"])[1] == text
 
 
 def test_a_column_within_a_page_can_be_corrected(ruler):
