@@ -55,7 +55,7 @@ _READING = {
         "keep|drop",
     ),
     "accept_predictions": _flag(
-        "--accept-predictions", "Treat every document as reviewed, even if nobody changed it."
+        "--accept-predictions", "Count suggestions that nobody changed as reviewed."
     ),
     "sentences_per_document": (
         Annotated[

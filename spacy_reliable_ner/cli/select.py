@@ -62,10 +62,8 @@ def select_command(
     name_passed_over(source, input_format)
     nlp = load_pipeline(model, gpu_id)
     records = read_texts(source, input_format=input_format, encoding=encoding, text_key=text_key)
-    # Suggestions that are still with the annotators are left out too. An export's untouched
-    # documents may be the very text to choose from.
-    choice = reading.empty_documents or ("keep" if reading.accept_predictions else "ask")
-    lang, reading = str(nlp.lang), replace(reading, accept_predictions=True, empty_documents=choice)
+    # Text that is still with the annotators is left out too.
+    lang, reading = str(nlp.lang), replace(reading, accept_predictions=True)
     excluded = [doc for path in exclude for doc in read_annotations(path, lang, reading)[0]]
     with tqdm(records, "Reading", unit=" documents", disable=None) as progress:
         docs = select(nlp, progress, n, exclude=excluded)

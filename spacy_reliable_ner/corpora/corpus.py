@@ -97,8 +97,7 @@ def _read_files(
                 document.genre = document.note.user_data.get("genre", document.genre)
             document.id = document.id or f"{source.name}:{number}"
     select_from_files(root, files, options, report)
-    all_reviewed = "keep" if options.accept_predictions else None
-    settle_empty_documents(files, options.empty_documents or all_reviewed)
+    settle_empty_documents(files, options.empty_documents)
     has_text = any(isinstance(each, TextDocument) for _, documents in files for each in documents)
     if isinstance(lang, str) and has_text:
         nlp = blank_pipeline(lang)

@@ -24,7 +24,7 @@ def settle_empty_documents(files: Files, choice: str | None) -> None:
             kept = [document for document in documents if not _is_empty(document)]
             source.report.left_out[REASON] += len(documents) - len(kept)
             documents[:] = kept
-    elif choice != "keep":
+    elif choice is None:
         _ask_if_ambiguous([(s, d) for s, documents in files for d in documents if not _has_tags(d)])
 
 

@@ -21,7 +21,7 @@ CHOICES = {
     ),
     "offsets": ("characters", "utf-16", "without-cr", "inclusive"),
     "misaligned": ("skip", "split", "expand"),
-    "empty_documents": ("keep", "drop", "ask"),
+    "empty_documents": ("keep", "drop"),
 }
 
 

@@ -12,7 +12,7 @@ from thinc.api import Config
 from ..annotating.folds import FOLDS, Part, divide, others
 from ..bulk.driver import say
 from ..core.pipeline.fitting import start_fitting
-from ..core.pipeline.schedules import fit_schedule
+from ..core.pipeline.schedules import fit_schedule, steps_for
 from ..core.words.hub import HubModel
 from ..errors import InputError
 from .model_card import hub_models
@@ -37,6 +37,17 @@ class Plan(NamedTuple):
     splits: list[Split]
     half: list[Part]  # of the first split's training data, to learn whether more would help
     held_out: str  # what is scored, in words
+    encoder: bool
+
+    @property
+    def half_share(self) -> float:
+        """The `share` for the model of `half`. A small model needs about as many steps for half
+        the data, and with fewer, its lack of training would pass for a lack of labels."""
+        docs, whole = [part.reference for part in self.half], self.splits[0].train
+        if self.encoder or not docs:
+            return self.share(docs)
+        needed = [steps_for(sum(map(len, each))) for each in (docs, whole)]
+        return self.share(whole) * needed[0] / needed[1]
 
     def share(self, docs: list[Doc]) -> float:
         """The share of the delivered model's steps for a model of `docs`: as many epochs, but
@@ -68,15 +79,15 @@ def plan_runs(docs: list[Doc], dev: list[Doc], *, encoder: bool, teacher: bool) 
         half = [] if teacher else divide(splits[0].train, 2)[0]
     except InputError:  # There is a single sentence.
         half = []
-    return Plan(docs, splits, half, held_out)
+    return Plan(docs, splits, half, held_out, encoder)
 
 
 def with_time_estimate(config: Config, plan: Plan, minutes: float | None) -> Config:
     """Time a few steps, and say how long the plan will take. Returns the config, with fewer
     steps if they would take more than `minutes`."""
     words, steps = sum(map(len, plan.train)), config.interpolate()["training"]["max_steps"]
-    runs = [plan.train, *(split.train for split in plan.splits if split.train is not plan.train)]
-    runs += [[part.reference for part in plan.half]] if plan.half else []
+    runs = [1, *(plan.share(each.train) for each in plan.splits if each.train is not plan.train)]
+    runs += [plan.half_share] if plan.half else []
     if pretrains := config["initialize"]["after_init"]:
         say("Pretraining first. An estimate of the time follows.")
     started = monotonic()
@@ -85,7 +96,7 @@ def with_time_estimate(config: Config, plan: Plan, minutes: float | None) -> Con
     step = statistics.median(end - start for start, end in itertools.pairwise(ticks))
     # Every model is initialised as this one was, but pretraining is done only once.
     set_up = 0 if pretrains else (ticks[0] - started) * len(runs)
-    fixed, each = ticks[-1] - started + set_up, _MARGIN * step * sum(map(plan.share, runs))
+    fixed, each = ticks[-1] - started + set_up, _MARGIN * step * sum(runs)
     if minutes and fixed + each * steps > 60 * minutes:
         fewest = min(_FEWEST_STEPS, math.ceil(steps * _LEAST_SHARE))
         if (fitting := int((60 * minutes - fixed) / each)) < fewest:

@@ -31,9 +31,9 @@ def train_runs(config: Config, plan: Plan) -> tuple[Language, list[Language], La
     """The model to deliver, the model of each split, and that of half the data."""
     steps, vocab = config.interpolate()["training"]["max_steps"], None
 
-    def trained(docs: list[Doc], description: str) -> Language:
+    def trained(docs: list[Doc], share: float, description: str) -> Language:
         nonlocal vocab  # They share their word vectors.
-        own = fit_schedule(config, sum(map(len, docs)), math.ceil(steps * plan.share(docs)))
+        own = fit_schedule(config, sum(map(len, docs)), math.ceil(steps * share))
         nlp = fit(own, docs, description, vocab=vocab if isinstance(vocab, Vocab) else True)
         vocab = nlp.vocab
         return nlp
@@ -41,11 +41,13 @@ def train_runs(config: Config, plan: Plan) -> tuple[Language, list[Language], La
     with quiet_about_data():
         nlp = fit(config, plan.train, "Training")
         models = [
-            nlp if split.train is plan.train else trained(split.train, f"Fold {number}")
+            nlp
+            if split.train is plan.train
+            else trained(split.train, plan.share(split.train), f"Fold {number}")
             for number, split in enumerate(plan.splits, start=1)
         ]
         half = [part.reference for part in plan.half]
-        return nlp, models, trained(half, "Half of the data") if half else None
+        return nlp, models, trained(half, plan.half_share, "Half of the data") if half else None
 
 
 def score_and_calibrate(

@@ -21,17 +21,22 @@ def verdict(report: Report, train: list[Doc], previous: Report | None, advice: s
     """The F1, the labels to worry about, the use of more labels, and the `advice`."""
     low, high = report["interval"]
     score = f"F1 is {100 * report['ents_f']:.1f} (95% interval {100 * low:.1f} to {100 * high:.1f})"
-    if previous:
-        same = all(previous[key] == report["data"][key] for key in ("tokens", "entities"))
+    if previous and all(previous[key] == report["data"][key] for key in ("tokens", "entities")):
         score += f", {100 * (report['ents_f'] - previous['f']):+.1f} since the last run here"
-        score += "" if same else ", which was scored on other data"
+    elif previous:
+        score += (
+            f". The last run here had {100 * previous['f']:.1f} on other data, which is no "
+            "comparison: give both runs the same --dev"
+        )
 
     key = report["data"]["spans_key"]
     learnt = Counter(span.label_ for doc in train for span in spans_of(doc, key))
     scored = Counter({k: n["tp"] + n["fn"] for k, n in report["counts_per_type"].items()})
     problems = {
         "Too rare to learn": {k: n for k, n in learnt.items() if n < RARE},
-        "Too rare to score": {k: scored[k] for k, n in learnt.items() if scored[k] < RARE <= n},
+        "Too rare in the held-out data to score": {
+            k: scored[k] for k, n in learnt.items() if scored[k] < RARE <= n
+        },
         "Never learnt, as only the held-out data has them": {
             k: n for k, n in scored.items() if n and k not in learnt
         },

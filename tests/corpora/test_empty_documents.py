@@ -64,7 +64,7 @@ def test_a_tag_for_each_token_is_annotation(read):
 
 @pytest.mark.parametrize("proof", ["option", "answer", "other label"])
 def test_reviewed_documents_stay(read, proof):
-    records, options = STARTED, {"accept_predictions": True}
+    records, options = STARTED, {"empty_documents": "keep"}
     if proof == "answer":
         records = [each | {"answer": "accept"} for each in STARTED]
         options = {"empty_documents": "drop"}
@@ -72,6 +72,11 @@ def test_reviewed_documents_stay(read, proof):
         records = [each | {"label": [*each["label"], [0, 4, "DATE"]]} for each in STARTED]
         options = {"keep_labels": ["PER"], "empty_documents": "drop"}
     assert len(read(records, **options).docs) == 32
+
+
+def test_accepting_suggestions_says_nothing_of_untouched_documents(read):
+    with pytest.raises(InputError, match="--empty-documents keep"):
+        read(STARTED, accept_predictions=True)
 
 
 def test_a_spacy_file_whose_tokens_are_outside_is_annotated(read, tmp_path):

@@ -15,6 +15,7 @@ from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate
 from spacy_reliable_ner.evaluation.calibrate import calibrate
 from spacy_reliable_ner.teaching import distilling, planning, train, training, validation
+from spacy_reliable_ner.teaching.planning import plan_runs
 from tests.conftest import ROOT, TINY_MODEL, predictor_of, set_temperature
 from tests.release.support import run
 
@@ -173,11 +174,12 @@ def test_the_report_is_true_and_its_verdict_names_what_is_wrong(tmp_path, runs):
     (dev := tmp_path / "my dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
     out, options = tmp_path / "out", ("--lang", "en", "--empty-documents", "keep")
     run("train", DATA, out, *options, "--dev", DEV)
+    assert "+0.0 since the last run here." in run("train", DATA, out, *options, "--dev", DEV).stdout
     before = evaluate(spacy.load(out / "model-best"), read_corpus(DEV, "en"))["ents_f"]
     lines = run("train", DATA, out, *options, "--dev", dev).stdout.splitlines()
     with pytest.warns(UserWarning, match="left out"):
         report = evaluate(spacy.load(out / "model-best"), read_corpus(dev, "en"))
-    change = f"{100 * (report['ents_f'] - before):+.1f} since the last run here, which was scored"
+    change = f"The last run here had {100 * before:.1f} on other data"
     assert lines[0].startswith(f"F1 is {100 * report['ents_f']:.1f} ") and change in lines[0]
     assert "Never learnt, as only the held-out data has them: <SHIP> (1)." in lines
     assert any(line.startswith("More labels would add little") for line in lines)
@@ -198,6 +200,13 @@ def test_the_report_is_true_and_its_verdict_names_what_is_wrong(tmp_path, runs):
     assert "In --dev: Documents left out" in page and "<SHIP>" not in page
     assert page.index("F1 is") < page.index(f"error {report['calibration']['ece']:.4f}")
     assert page.count("<mark>") == sum(error["count"] for error in report["errors"].values())
+
+
+@pytest.mark.parametrize("with_dev", [False, True])
+def test_the_model_of_half_the_data_trains_as_long_as_the_one_that_it_is_compared_with(with_dev):
+    docs = read_corpus(DATA, "en")[:12]  # So little data gets the fewest steps, as does its half.
+    plan = plan_runs(docs, docs[:2] * with_dev, encoder=False, teacher=False)
+    assert plan.half_share == plan.share(plan.splits[0].train) > 0.3
 
 
 def test_an_edited_config_is_trained_and_never_replaced(tmp_path, runs):
