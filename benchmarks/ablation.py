@@ -55,6 +55,7 @@ PARTS = {
     "nothing": {},
     "cloze task": {"model.cloze_weight": 0.0},
     "boundary task": {f"{CORE}.training.losses.BOUNDARY_WEIGHT": 0.0},
+    "miss cost": {"model.miss_cost": 0.0},
     "leave-out": {"leave_out": False},
     "name dropout": {"name_dropout": 0.0},
     "shared tags": {f"{CORE}.nn.head.TagScores.__init__": unshared},
@@ -87,6 +88,7 @@ def measure(dataset, steps, seed, changes):
     settings = {key: value for key, value in changes.items() if not key.startswith(CORE)}
     settings["initialize.before_init"] = {"@callbacks": "benchmarks.loaded_vectors.v1"}
     if steps:  # Else it takes as many as `init-config --train` gives it.
+        settings.setdefault("model.miss_cost", 1.0)  # so that it can be taken out
         settings |= {
             "training.max_steps": steps,
             "training.eval_frequency": steps,
