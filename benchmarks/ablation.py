@@ -3,7 +3,7 @@
     python -m benchmarks.ablation [PART ...] [--data NAME ...] [--full]
 
 Runs that have a result are skipped. Each is scored on gold sentences and on raw text. With `--full`
-a run is as long as `init-config --train` makes it. The part "word pieces" is put in, not taken out.
+a run is as long as `init-config --train` makes it. "word pieces" and "constant rate" are put in.
 """
 
 import argparse
@@ -62,10 +62,12 @@ PARTS = {
     "label counts": {"model.label_counts": False},
     "telling mentions": {f"{CORE}.evidence.support.document_support": nearest_mentions},
     "weight averaging": {"average_decay": 0.0},
+    "constant rate": {"training.optimizer.learn_rate.compound": 1.0},  # as in an `nlp.update` loop
     "word pieces": {"word_pieces": True},
     "gates": {"model.word_gate": "none", "model.context_gates": False},
     "document attention": {"model.document_mentions": 0},
 }
+TABLE = [*(part for part in PARTS if part != "word pieces"), "constant rate+weight averaging"]
 
 
 @cache
@@ -88,13 +90,13 @@ def measure(dataset, steps, seed, changes):
     settings = {key: value for key, value in changes.items() if not key.startswith(CORE)}
     settings["initialize.before_init"] = {"@callbacks": "benchmarks.loaded_vectors.v1"}
     if steps:  # Else it takes as many as `init-config --train` gives it.
-        settings.setdefault("model.miss_cost", 1.0)  # so that it can be taken out
-        settings |= {
+        settings = {
+            "model.miss_cost": 1.0,  # so that it can be taken out
             "training.max_steps": steps,
             "training.eval_frequency": steps,
             "training.patience": 0,
             "training.optimizer.learn_rate.compound": 0.9997 ** (6000 / steps),
-        }
+        } | settings
     run = Run("", dataset, settings=settings, seed=seed, vectors=False, last=True, fitted=True)
     config = configure(replace(run, word_pieces=word_pieces))
     with ExitStack() as stack:
@@ -109,7 +111,7 @@ def measure(dataset, steps, seed, changes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help="join several with +")
+    parser.add_argument("parts", nargs="*", default=TABLE, help="join several with +")
     parser.add_argument("--data", nargs="+", choices=DATA, default=list(DATA))
     parser.add_argument("--full", action="store_true")
     arguments = parser.parse_args()

@@ -251,7 +251,7 @@ def ablation():
     runs = {data: common.load_result(f"ablation-{data}") or {} for data, _ in columns.values()}
 
     def change(data, way, part):
-        whole = runs[data].get("nothing", [])
+        whole = runs[data].get(part.rpartition("+")[0] or "nothing", [])
         if part == "votes":  # They need a collection, which is scored on gold sentences only.
             changes = [row[way] - row["collection"] for row in whole if way == "gold"]
         else:
@@ -261,8 +261,10 @@ def ablation():
 
     yield "Taken out", *columns
     parts = dict.fromkeys(part for each in runs.values() for part in each)
-    for part in (*(part for part in parts if part not in ("machine", "nothing")), "votes"):
-        yield part, *(change(data, way, part) for data, way in columns.values())
+    for part in (*parts, "votes"):
+        if part not in ("machine", "nothing", "constant rate"):
+            title = ", at a ".join(reversed(part.split("+")))
+            yield title, *(change(data, way, part) for data, way in columns.values())
 
 
 TABLES = {
@@ -299,8 +301,6 @@ def main():
         page.write_text(fill(page.read_text("utf-8")), "utf-8")
     if any(common.RESULTS.glob("lin-ontonotes*")):  # The docs have no place for these.
         print(*(markdown(name, "ontonotes") for name in ("lin_models", "lin_gates")), sep="\n")
-    if any(common.RESULTS.glob("nested-*")):
-        print(markdown("nested"))
 
 
 if __name__ == "__main__":
