@@ -70,7 +70,7 @@ def plan_runs(docs: list[Doc], dev: list[Doc], *, encoder: bool, teacher: bool) 
             "pipeline itself has learnt more, and is likely to score higher"
         )
         if large or teacher or encoder:
-            splits, held_out = splits[-1:], f"one part in {count} of the data"
+            splits, held_out = [_most_typical(splits)], f"one part in {count} of the data"
             if encoder:
                 held_out += ", from a model that was trained on the rest"
             else:
@@ -80,6 +80,13 @@ def plan_runs(docs: list[Doc], dev: list[Doc], *, encoder: bool, teacher: bool) 
     except InputError:  # There is a single sentence.
         half = []
     return Plan(docs, splits, half, held_out, encoder)
+
+
+def _most_typical(splits: list[Split]) -> Split:
+    """Folds have as many words as each other, but one may have too few entities to score on."""
+    counts = [sum(len(part.reference.ents) for part in split.held_out) for split in splits]
+    gaps = [abs(count - statistics.mean(counts)) for count in counts]
+    return splits[gaps.index(min(gaps))]
 
 
 def with_time_estimate(config: Config, plan: Plan, minutes: float | None) -> Config:

@@ -25,6 +25,9 @@ from ..evaluation.significance import f1_interval, paired_test, passage_counts
 from .planning import Plan
 
 _SAMPLE_WORDS = 20_000  # of a model's training data, to see how sure it is of that
+# The best temperature of a fine-tuned encoder was 2.0 and 2.4 on two development sets. That counts
+# as much as so many held-out entities, since those of a few documents can give any temperature.
+ENCODER_TEMPERATURE, PRIOR_ENTITIES = 2.2, 150
 
 
 def train_runs(config: Config, plan: Plan) -> tuple[Language, list[Language], Language | None]:
@@ -59,10 +62,14 @@ def score_and_calibrate(
     calibration = fit_calibration([each for pair in pairs for each in outcomes(*pair)])
     for model in filter(None, (*models, half)):
         calibration.apply(tagger_of(model))
+    temperature = calibration.temperature
     if nlp not in models:
         learnt = [(model, split.train) for model, split in zip(models, plan.splits, strict=True)]
-        temperature = carried_temperature(calibration.temperature, learnt, nlp, plan.train)
-        calibration._replace(temperature=temperature).apply(tagger_of(nlp))
+        temperature = carried_temperature(temperature, learnt, nlp, plan.train)
+    if plan.encoder:
+        weight = PRIOR_ENTITIES / (PRIOR_ENTITIES + calibration.entities)
+        temperature *= (ENCODER_TEMPERATURE / temperature) ** weight
+    calibration._replace(temperature=temperature).apply(tagger_of(nlp))
 
     runs = [timed_predict(model, docs, Mode()) for model, docs in pairs]
     gold, predicted = list(itertools.chain(*held_out)), [doc for docs, _ in runs for doc in docs]

@@ -13,7 +13,7 @@ from spacy_reliable_ner.core.transformers import quantising
 from spacy_reliable_ner.corpora import read_corpus
 from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import evaluate
-from spacy_reliable_ner.evaluation.calibrate import calibrate
+from spacy_reliable_ner.evaluation.calibrate import Calibration, calibrate
 from spacy_reliable_ner.teaching import distilling, planning, train, training, validation
 from spacy_reliable_ner.teaching.planning import plan_runs
 from tests.conftest import ROOT, TINY_MODEL, predictor_of, set_temperature
@@ -159,6 +159,28 @@ def test_the_folds_temperature_goes_half_way_to_the_delivered_models_scale(
     fitted = calibrate(trained, "reliable_ner", read_corpus(DATA, "en")).temperature
     saved = predictor_of(spacy.load(tmp_path / "model-best")).temperature
     assert saved == pytest.approx(fitted * scale**0.5)
+
+
+@pytest.mark.parametrize("entities, expected", [(1, 2.2), (150, 1.1), (100_000, 0.55)])
+def test_an_encoders_temperature_follows_the_held_out_data_as_far_as_there_is_any(
+    trained_path, monkeypatch, entities, expected
+):
+    docs, nlp = read_corpus(DATA, "en")[:4], spacy.load(trained_path)
+    fitted = Calibration(0.55, 0.25, entities, 0.0, 0.0)
+    monkeypatch.setattr(validation, "fit_calibration", lambda _: fitted)
+    plan = plan_runs(docs[:2], docs[2:], encoder=True, teacher=False)
+    validation.score_and_calibrate(nlp, [nlp], None, plan)
+    assert predictor_of(nlp).temperature == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("counts", list(itertools.permutations([0, 1, 4, 9])))
+def test_a_single_held_out_part_has_a_usual_number_of_entities(counts):
+    nlp, docs = spacy.blank("en"), []
+    for count in counts:
+        docs.append(doc := nlp(f"w{count} " * 10))
+        doc.ents = [spacy.tokens.Span(doc, n, n + 1, "PER") for n in range(count)]
+    [split] = plan_runs(docs, [], encoder=True, teacher=False).splits
+    assert [len(part.reference.ents) for part in split.held_out] == [4]
 
 
 def test_enough_data_holds_a_tenth_out(tmp_path, runs, monkeypatch):
