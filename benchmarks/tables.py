@@ -130,7 +130,7 @@ def accuracy():
 def peers():
     titles = "as generated", "dropout 0.35", "15% in lower case", "256 wide, 8 deep"
     yield "Data", *titles
-    for key in ("nl", "nl500"):
+    for key in ("nl", "nl500", "music"):
         runs = (f"ner-{key}{name}" for name in PEERS)
         yield CORPORA[key], *(f"{best_dev(run):.1f}" if results(run) else DASH for run in runs)
 
