@@ -11,9 +11,9 @@ from spacy_reliable_ner.errors import InputError
 from spacy_reliable_ner.evaluation import Mode, error_rows, predict, read_gold, report
 from spacy_reliable_ner.evaluation.disagreements import write_rows
 from spacy_reliable_ner.evaluation.rendering import as_page
+from tests.browser import browse, needs_browser
 from tests.cli.test_evaluate import Page
 from tests.evaluation.test_scores import docs, random_data, tagged
-from tests.explanation.test_page import BROWSER, browse
 from tests.release.support import read_rows, run
 
 
@@ -99,7 +99,7 @@ $("#seen").textContent = JSON.stringify(seen);
 </script>"""
 
 
-@pytest.mark.skipif(BROWSER is None, reason="Chromium is not on PATH")
+@needs_browser
 def test_the_page_filters_and_sorts(tmp_path):
     gold = [tagged(text) for text in ("Vey/B-PER", "Ada/B-PER", "Oslo/B-LOC", "Bo")]
     predicted = [tagged(text) for text in ("Vey/B-LOC", "Ada/B-LOC", "Oslo", "Bo/B-ORG")]
