@@ -14,7 +14,7 @@ from ..io.files import walk
 from ..tokenizing import blank_pipeline
 from .building import build_docs
 from .copies import resolve_copies
-from .docbins import read_docs
+from .docbins import has_entities, read_docs
 from .documents import Document, Sentence, TextDocument, TokenDocument, passages
 from .empty_documents import settle_empty_documents
 from .formats import read_documents
@@ -69,7 +69,7 @@ def read_annotations(
     if not any(map(len, docs)):
         reasons = "".join(f"\n  {notice}" for notice in report.notices(limit=5))
         raise InputError(f"{path}: found no annotated documents.{reasons}")
-    if not any(doc.ents or any(doc.spans.values()) for doc in docs):
+    if not any(map(has_entities, docs)):
         report.warnings.append(f"{path} has no entities at all. Is it the annotated export?")
     return docs, report
 

@@ -25,3 +25,8 @@ def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
             raise InputError(f"Cannot read {file}: {error.strerror}. {_REMEDY}") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{file} is not a spaCy DocBin, or is damaged. {_REMEDY}") from error
+
+
+def has_entities(doc: Doc) -> bool:
+    """Whether the Doc has an entity, in `doc.ents` or in a span group."""
+    return bool(doc.ents) or any(doc.spans.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
+from .docbins import has_entities
 from .documents import passages
 from .empty_documents import REASON
 from .options import ReadOptions
@@ -37,7 +38,7 @@ def select_from_docs(path: Path, docs: list[Doc], options: ReadOptions, report: 
     _check_genre(path, [doc.user_data.get("genre") for doc in docs], options, report)
     docs[:] = [doc for doc in docs if options.genre in (None, doc.user_data.get("genre"))]
     if options.empty_documents == "drop":
-        kept = [doc for doc in docs if doc.ents or any(doc.spans.values())]
+        kept = list(filter(has_entities, docs))
         report.left_out[REASON] += len(docs) - len(kept)
         docs[:] = kept
     labels = {s.label_ for doc in docs for spans in (doc.ents, *doc.spans.values()) for s in spans}

@@ -19,7 +19,7 @@ from .prediction import check_length
 
 TEMPERATURES = 2 ** np.linspace(-1, 2, 37)
 # F1 gains from dropping an entity that is right less often than half of the F1.
-LEAST_CONFIDENCE = 0.25
+THRESHOLD = 0.25
 
 # A prediction's confidence at each temperature, and whether it is right.
 Outcome = tuple[np.ndarray, bool]
@@ -84,7 +84,7 @@ def fit_calibration(held_out: Sequence[Outcome]) -> Calibration:
     *errors, before = (calibration_error(column, correct) for column in table.T)
     # The binned error is jagged, so each temperature is judged with its neighbours.
     best = int(np.convolve(np.pad(errors, 2, "edge"), np.ones(5), "valid").argmin())
-    threshold = round(min(LEAST_CONFIDENCE, float(correct.mean()) / 2), 2)
+    threshold = round(min(THRESHOLD, float(correct.mean()) / 2), 2)
     return Calibration(float(TEMPERATURES[best]), threshold, len(correct), before, errors[best])
 
 

@@ -16,6 +16,7 @@ from ..core.pipeline.fitting import read_config
 from ..core.training.gold import read_gold
 from ..core.words.hub import HubModel
 from ..corpora.corpus import read_annotations
+from ..corpora.docbins import has_entities
 from ..corpora.options import ReadOptions
 from ..errors import InputError
 from ..io.files import STANDARD_STREAM
@@ -30,7 +31,7 @@ def read_labelled(
 ) -> tuple[list[Doc], list[str]]:
     """The Docs of anything that `convert` reads, and lines that count what was left out."""
     docs, report = read_annotations(path, lang, reading)
-    if not any(doc.ents or any(doc.spans.values()) for doc in docs):
+    if not any(map(has_entities, docs)):
         raise InputError(f"{path} has no entities. Give labelled data with some.")
     for notice in report.notices():
         say(notice)

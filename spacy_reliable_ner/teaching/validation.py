@@ -25,19 +25,21 @@ from ..evaluation.significance import f1_interval, paired_test, passage_counts
 from .planning import Plan
 
 _SAMPLE_WORDS = 20_000  # of a model's training data, to see how sure it is of that
-# The best temperature of a fine-tuned encoder was 2.0 and 2.4 on two development sets. That counts
-# as much as so many held-out entities, since those of a few documents can give any temperature.
+# A temperature that is fitted on a few documents is unreliable, so an encoder's is averaged with a
+# prior, which weighs as much as PRIOR_ENTITIES held-out entities. The prior lies between the best
+# temperatures on two development sets, 2.0 and 2.4.
 ENCODER_TEMPERATURE, PRIOR_ENTITIES = 2.2, 150
 
 
 def train_runs(config: Config, plan: Plan) -> tuple[Language, list[Language], Language | None]:
     """The model to deliver, the model of each split, and that of half the data."""
-    steps, vocab = config.interpolate()["training"]["max_steps"], None
+    steps = config.interpolate()["training"]["max_steps"]
+    vocab: Vocab | bool = True
 
     def trained(docs: list[Doc], share: float, description: str) -> Language:
         nonlocal vocab  # They share their word vectors.
         own = fit_schedule(config, sum(map(len, docs)), math.ceil(steps * share))
-        nlp = fit(own, docs, description, vocab=vocab if isinstance(vocab, Vocab) else True)
+        nlp = fit(own, docs, description, vocab=vocab)
         vocab = nlp.vocab
         return nlp
 
@@ -102,8 +104,9 @@ def carried_temperature(
     """The temperature for `nlp`, which learnt `docs`, from the one that was `fitted` for other
     models, each with its training data. A model of more data has scores of another scale.
 
-    At some temperature it is as sure of its training data as they are of theirs. That overshoots
-    about twice on three development sets, so the result goes half of the way there.
+    This finds the temperature at which `nlp` has the same mean confidence on its training data as
+    the other models have on theirs. On three development sets, that corrects `fitted` about twice
+    as much as is needed, so the result is the geometric mean of the two temperatures.
     """
     own, *others = (
         [row for row, _ in outcomes(model, first_words(learnt, _SAMPLE_WORDS))]
